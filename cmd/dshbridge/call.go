@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/textfile"
 )
 
 type callCmd struct {

@@ -8,7 +8,7 @@ import (
 	"os"
 	"strings"
 
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/textfile"
 )
 
 // longestInput is the same as for a line over stdio.

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"dshbridge/dsh/connect"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/textfile"
 )
 
 type loginCmd struct {

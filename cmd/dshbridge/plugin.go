@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/textfile"
 )
 
 type pluginCmd struct {

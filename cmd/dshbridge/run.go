@@ -12,7 +12,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/textfile"
 	"dshbridge/tools/checkout"
 )
 

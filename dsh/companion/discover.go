@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 )
 
 // A Host is a running DSH whose companion has just proved itself.

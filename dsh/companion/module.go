@@ -10,7 +10,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 )
 
 const (

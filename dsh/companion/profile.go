@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 )
 
 // The profiles of `dsh web` and of DSH Desktop.

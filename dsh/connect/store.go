@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 
 	"dshbridge/dsh"
-	"dshbridge/jsonrpc/atomicfile"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/atomicfile"
+	"dshbridge/internal/textfile"
 )
 
 const loginVersion = 1

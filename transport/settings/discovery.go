@@ -15,8 +15,8 @@ import (
 	"strings"
 	"time"
 
-	"dshbridge/jsonrpc/atomicfile"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/atomicfile"
+	"dshbridge/internal/textfile"
 	"dshbridge/transport/internal/board"
 	"dshbridge/transport/internal/webpage"
 )

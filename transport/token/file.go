@@ -13,8 +13,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"dshbridge/jsonrpc/atomicfile"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/atomicfile"
+	"dshbridge/internal/textfile"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 	"dshbridge/jsonrpc/rawjson"
 )
 

@@ -15,7 +15,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"dshbridge/dsh"
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/limit"

@@ -14,8 +14,8 @@ import (
 	"slices"
 
 	"dshbridge/dsh/companion"
-	"dshbridge/jsonrpc/atomicfile"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/atomicfile"
+	"dshbridge/internal/textfile"
 )
 
 const formatVersion = 1

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"dshbridge/dsh"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/textfile"
 )
 
 // A Price is US dollars for a million tokens.

@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"regexp"
 
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 )
 
 // The LFS filter is never run. This file does the little of its work that tasks need.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 )
 
 // Refresh merges the checkout's present files into the copy, all or none, and makes them the

@@ -11,7 +11,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/textfile"
 )
 
 // globalAttributesFile, in a git directory of the store's, has the attributes that any .gitattributes overrules.

@@ -18,8 +18,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"dshbridge/jsonrpc/atomicfile"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/atomicfile"
+	"dshbridge/internal/textfile"
 )
 
 const formatVersion = 1

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 )
 
 // What a task's folder in the store holds.

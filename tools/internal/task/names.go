@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"dshbridge/dsh"
-	"dshbridge/jsonrpc/atomicfile"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/atomicfile"
+	"dshbridge/internal/textfile"
 	"dshbridge/tools/internal/repo"
 )
 

@@ -13,8 +13,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"dshbridge/jsonrpc/atomicfile"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/atomicfile"
+	"dshbridge/internal/textfile"
 )
 
 // A table is a decoded object, whatever its keys are: they belong to the other program.

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"dshbridge/cmd/dshbridge/internal/configfile"
-	"dshbridge/jsonrpc/textfile"
+	"dshbridge/internal/textfile"
 )
 
 // hermesTokenVariable is the name that Hermes derives from the server's.

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"dshbridge/jsonrpc/atomicfile"
+	"dshbridge/internal/atomicfile"
 )
 
 // ErrEncoding is for any other encoding, and for data that is no text.
