@@ -10,8 +10,8 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/mcp"
-	"dshbridge/tools/internal/repo"
 	"dshbridge/tools/internal/turn"
+	"dshbridge/tools/worktree"
 )
 
 const sampleSession = "session-0b6e2c1a-5a61-46dc-b089-4371426b1055"
@@ -77,7 +77,7 @@ func TestBriefResultShortensALongCheckCommand(t *testing.T) {
 }
 
 func TestBriefResultSaysWhenChangesAwaitAnApply(t *testing.T) {
-	changed := &fileList{Files: []repo.File{{Path: "a"}}}
+	changed := &fileList{Files: []worktree.File{{Path: "a"}}}
 	for _, c := range []struct {
 		report taskReport
 		says   bool

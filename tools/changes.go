@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // taskReport is what a delegated session adds to a turn's result.
@@ -18,9 +18,9 @@ type taskReport struct {
 }
 
 type fileList struct {
-	Files        []repo.File `json:"files"`
-	OmittedFiles int         `json:"omittedFiles,omitempty"`
-	LeftOut      []string    `json:"leftOut,omitempty"`
+	Files        []worktree.File `json:"files"`
+	OmittedFiles int             `json:"omittedFiles,omitempty"`
+	LeftOut      []string        `json:"leftOut,omitempty"`
 	// Note says why Files may not be all that changed.
 	Note string `json:"note,omitempty"`
 }
@@ -34,7 +34,7 @@ func (list *fileList) cut(size int) bool {
 }
 
 // addTask adds to a turn's result what its task has to say, if it is one's.
-func (b *bridge) addTask(ctx context.Context, r *turnResult, seen *repo.Inspection) {
+func (b *bridge) addTask(ctx context.Context, r *turnResult, seen *worktree.Inspection) {
 	endedTurn := 0
 	if r.Status.Ended() {
 		endedTurn = r.Turn

@@ -8,8 +8,8 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/mcp"
 	"dshbridge/tools/internal/project"
-	"dshbridge/tools/internal/repo"
 	"dshbridge/tools/internal/task"
+	"dshbridge/tools/worktree"
 )
 
 func (b *bridge) addDelegationTools() {
@@ -60,7 +60,7 @@ func (b *bridge) delegate(ctx context.Context, caller mcp.Caller, args delegateA
 		return mcp.Result{}, err
 	}
 	request := task.Request{ForkFrom: args.ForkFrom, Isolate: args.Isolate, PromptID: args.PromptID, Settings: args.settings(), Preset: args.Preset}
-	request.Copy = repo.CopyOptions{Include: args.Include, Base: strings.TrimSpace(args.Base)}
+	request.Copy = worktree.CopyOptions{Include: args.Include, Base: strings.TrimSpace(args.Base)}
 	request.Given = project.Settings{
 		Setup: strings.TrimSpace(args.Setup), Check: args.Check, CheckRounds: args.CheckRounds, Protect: args.Protect,
 		MaxSteps: args.MaxSteps, MaxMinutes: args.MaxMinutes, MaxCostUSD: args.MaxCostUSD,

@@ -8,8 +8,8 @@ import (
 	"dshbridge/mcp"
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/repo"
 	"dshbridge/tools/internal/task"
+	"dshbridge/tools/worktree"
 )
 
 func (b *bridge) addTaskListTool() {
@@ -26,13 +26,13 @@ type tasksArgs struct {
 }
 
 type taskRow struct {
-	SessionID string       `json:"sessionId"`
-	Title     string       `json:"title"`
-	Source    string       `json:"source"`
-	Isolated  bool         `json:"isolated"`
-	State     repo.State   `json:"state"`
-	Status    dsh.Status   `json:"status"`
-	Check     check.Status `json:"check,omitempty"`
+	SessionID string         `json:"sessionId"`
+	Title     string         `json:"title"`
+	Source    string         `json:"source"`
+	Isolated  bool           `json:"isolated"`
+	State     worktree.State `json:"state"`
+	Status    dsh.Status     `json:"status"`
+	Check     check.Status   `json:"check,omitempty"`
 	task.Totals
 	CostUSD   *float64 `json:"costUsd,omitempty"`
 	UpdatedAt int64    `json:"updatedAt"`

@@ -12,14 +12,13 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/dsh/companion"
 	"dshbridge/mcp"
-	"dshbridge/tools/checkout"
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/clip"
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/limit"
-	"dshbridge/tools/internal/repo"
 	"dshbridge/tools/internal/session"
 	"dshbridge/tools/internal/task"
+	"dshbridge/tools/worktree"
 )
 
 const serverName = "dshbridge"
@@ -28,7 +27,7 @@ const serverName = "dshbridge"
 type Options struct {
 	DSH       *dsh.Client
 	Companion *companion.Client
-	Tasks     *checkout.Store
+	Tasks     *worktree.Store
 	Log       zerolog.Logger
 
 	Version   string
@@ -72,7 +71,7 @@ type bridge struct {
 func NewServer(options Options) *mcp.Server {
 	b := &bridge{Options: options}
 	b.sessions = &session.Manager{DSH: b.DSH, MaxPermission: b.MaxPermission, Log: b.Log}
-	b.tasks = &task.Manager{DSH: b.DSH, Sessions: b.sessions, Store: (*repo.Store)(b.Tasks), NameDir: b.NameDir, KeepDays: b.KeepDays, Log: b.Log}
+	b.tasks = &task.Manager{DSH: b.DSH, Sessions: b.sessions, Store: b.Tasks, NameDir: b.NameDir, KeepDays: b.KeepDays, Log: b.Log}
 	b.tasks.Chains = &chain.Manager{
 		DSH: b.DSH, Store: b.tasks.Store, Dir: b.NameDir, PricesPath: b.PricesPath, Log: b.Log,
 		Ceiling: limit.Limits{Steps: b.MaxSteps, Minutes: b.MaxMinutes, CostUSD: b.MaxCostUSD},

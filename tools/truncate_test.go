@@ -11,7 +11,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // awkwardText has characters of every size in JSON, and lengths on both sides of any limit.
@@ -34,7 +34,7 @@ func TestResultFitsWhateverIsLarge(t *testing.T) {
 			turn.Pending.Questions = []dsh.Questionnaire{{ID: "q", Questions: []dsh.Question{{ID: "plan", Detail: awkwardText(t, "plan")}}}}
 		}
 		r := resultOf(turn)
-		r.Changes = &fileList{Files: make([]repo.File, rapid.SampledFrom([]int{0, 3, 2000}).Draw(t, "files"))}
+		r.Changes = &fileList{Files: make([]worktree.File, rapid.SampledFrom([]int{0, 3, 2000}).Draw(t, "files"))}
 		files := len(r.Changes.Files)
 
 		r.brief = rapid.Bool().Draw(t, "brief")

@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"dshbridge/tools/checkout"
+	"dshbridge/tools/worktree"
 )
 
 // takeArgs say how much of a task's work is taken.
@@ -116,7 +116,7 @@ func (c undoCmd) Run(a *app) error {
 	return nil
 }
 
-func printFiles(out io.Writer, done string, files []checkout.File) {
+func printFiles(out io.Writer, done string, files []worktree.File) {
 	fmt.Fprintf(out, "%s %s.\n", done, count(len(files), "file"))
 	for _, file := range files {
 		fmt.Fprintf(out, "  %-8s %s\n", file.Status, oneLine(file.Path))

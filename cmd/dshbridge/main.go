@@ -14,6 +14,8 @@ import (
 	"syscall"
 
 	"github.com/alecthomas/kong"
+
+	"dshbridge/tools/worktree"
 )
 
 // version is set by the linker.
@@ -98,7 +100,7 @@ func run(args []string) error {
 		return err
 	}
 	defer a.dsh.Close()
-	defer a.tasks.FinishWrites()
+	defer worktree.FinishWrites()
 	return command(a)
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/mcp"
-	"dshbridge/tools/checkout"
+	"dshbridge/tools/worktree"
 )
 
 // A shell calls tools for a command, through the very code that serves MCP clients.
@@ -57,7 +57,7 @@ type toolResult struct {
 	PendingApprovals             []dsh.Approval
 	PendingQuestions             []dsh.Questionnaire
 	Changes, Applied             *fileList
-	Files                        []checkout.File
+	Files                        []worktree.File
 	Tasks                        []listedTask
 	PluginID, PackageID          string
 	Host                         struct{ WaitingFor []string }
@@ -70,7 +70,7 @@ type toolResult struct {
 }
 
 type fileList struct {
-	Files []checkout.File
+	Files []worktree.File
 	Note  string
 }
 

@@ -13,7 +13,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // inspectWithin bounds a look at a task's files: the agent can leave things there that git hangs on.
@@ -107,9 +107,9 @@ func (w *Waiter) judgeWithFiles(ctx context.Context, r *record, s span, evidence
 }
 
 // inspect finds nothing in a folder whose changes are not tracked. There the log alone decides.
-func (w *Waiter) inspect(ctx context.Context) (repo.Inspection, error) {
+func (w *Waiter) inspect(ctx context.Context) (worktree.Inspection, error) {
 	if !w.task.Tracked {
-		return repo.Inspection{}, nil
+		return worktree.Inspection{}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, inspectWithin)
 	defer cancel()
@@ -133,7 +133,7 @@ func (w *Waiter) requireSameFiles(ctx context.Context, r record, end ending, lat
 
 // RequirePassed refuses a task's work unless its last verdict is a pass and its files are still
 // those. The caller holds the task's lock, and has found that nothing runs in it.
-func (m *Manager) RequirePassed(ctx context.Context, t *repo.Task) error {
+func (m *Manager) RequirePassed(ctx context.Context, t *worktree.Task) error {
 	s := &session{Manager: m, id: t.Session, task: t, file: recordOfTask(t)}
 	r, err := s.file.read()
 	if err != nil || !r.Settings.IsChecked() {

@@ -20,7 +20,7 @@ import (
 	"dshbridge/dsh/dshtest/remotehost"
 	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/note"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -45,7 +45,7 @@ type rig struct {
 	*Manager
 	host     *remotehost.Host
 	stateDir string
-	task     *repo.Task
+	task     *worktree.Task
 	session  string
 }
 
@@ -76,7 +76,7 @@ func (r *rig) newBridge() *Manager {
 	client := dsh.NewClient(dsh.Options{Dial: connector.Dial, URL: connector.URL, Timeout: patience, LockDir: filepath.Join(r.stateDir, "locks")})
 	r.Cleanup(client.Close)
 	return &Manager{
-		DSH: client, Store: repo.NewStore(filepath.Join(r.stateDir, "work")), Log: zerolog.Nop(),
+		DSH: client, Store: worktree.NewStore(filepath.Join(r.stateDir, "work")), Log: zerolog.Nop(),
 		Dir: filepath.Join(r.stateDir, "names"), PricesPath: filepath.Join(r.stateDir, "prices.json"),
 	}
 }

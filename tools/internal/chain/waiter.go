@@ -9,7 +9,7 @@ import (
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/price"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // A Waiter follows a chain as a dsh.Waiter follows a turn, and moves it on. It is for one
@@ -35,7 +35,7 @@ type Outcome struct {
 	CostUSD *float64 // nil if unknown
 	Check   *Checked // nil without a check, and until the chain has ended
 	Warning string
-	Files   *repo.Inspection // the task's, if they were looked at just now
+	Files   *worktree.Inspection // the task's, if they were looked at just now
 }
 
 // Checked is how a chain's check stands.

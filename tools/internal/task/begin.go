@@ -8,8 +8,8 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/project"
-	"dshbridge/tools/internal/repo"
 	"dshbridge/tools/internal/session"
+	"dshbridge/tools/worktree"
 )
 
 // A Request says where a new task works, and on what settings.
@@ -17,7 +17,7 @@ type Request struct {
 	Folder   string // absolute, or empty for a fork
 	ForkFrom string // a session
 	Isolate  bool
-	Copy     repo.CopyOptions // with Isolate
+	Copy     worktree.CopyOptions // with Isolate
 	// PromptID names the first prompt. A repeat in the same folder, or from the same parent, finds the same task.
 	PromptID string
 
@@ -102,7 +102,7 @@ func (m *Manager) beginFork(ctx context.Context, r Request) (string, error) {
 	return session, m.bind(ctx, t, session, err)
 }
 
-func (m *Manager) forkStartingPoint(ctx context.Context, parent dsh.Session) (*repo.Task, error) {
+func (m *Manager) forkStartingPoint(ctx context.Context, parent dsh.Session) (*worktree.Task, error) {
 	if !folder.Exists(parent.Cwd) {
 		return nil, invalid("the folder of session %s, %s, is gone, and a fork would work there. Give workspace_path instead.", parent.ID, parent.Cwd)
 	}
@@ -117,7 +117,7 @@ func (m *Manager) forkStartingPoint(ctx context.Context, parent dsh.Session) (*r
 }
 
 // bind records a task under its session, or removes it if making the session failed.
-func (m *Manager) bind(ctx context.Context, t *repo.Task, session string, err error) error {
+func (m *Manager) bind(ctx context.Context, t *worktree.Task, session string, err error) error {
 	if err == nil {
 		if err = t.Bind(session); err != nil {
 			m.Sessions.Abandon(ctx, session)

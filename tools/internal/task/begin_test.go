@@ -9,8 +9,8 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/dsh/dshtest"
 	"dshbridge/dsh/dshtest/remotehost"
-	"dshbridge/tools/internal/repo"
 	"dshbridge/tools/internal/session"
+	"dshbridge/tools/worktree"
 )
 
 func TestBeginRefusesBeforeThereIsASession(t *testing.T) {
@@ -20,7 +20,7 @@ func TestBeginRefusesBeforeThereIsASession(t *testing.T) {
 	for complaint, request := range map[string]Request{
 		"workspace_path is missing": {},
 		"cannot be combined":        {ForkFrom: parent, Isolate: true},
-		"for a private copy":        {Folder: t.TempDir(), Copy: repo.CopyOptions{Base: "main"}},
+		"for a private copy":        {Folder: t.TempDir(), Copy: worktree.CopyOptions{Base: "main"}},
 		"no session":                {ForkFrom: "session-none"},
 		"its parent's folder":       {ForkFrom: parent, Folder: t.TempDir()},
 		"its parent's preset":       {ForkFrom: parent, Preset: "other"},

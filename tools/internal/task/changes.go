@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // A Report is what a task adds to the result of a turn.
@@ -19,7 +19,7 @@ type Report struct {
 
 // Changes are the files that a task changed.
 type Changes struct {
-	Files   []repo.File
+	Files   []worktree.File
 	LeftOut []string
 	Warning string
 }
@@ -27,7 +27,7 @@ type Changes struct {
 // Report is empty for a session that is no task. One that comes with an error lacks its Files.
 // EndedTurn is the result's turn if that has ended, or 0. A copy's files are not read again if a
 // check has just seen them.
-func (m *Manager) Report(ctx context.Context, session string, endedTurn int, seen *repo.Inspection) (r Report, err error) {
+func (m *Manager) Report(ctx context.Context, session string, endedTurn int, seen *worktree.Inspection) (r Report, err error) {
 	t, unlock, err := m.share(ctx, session)
 	if err != nil {
 		return r, err
@@ -46,7 +46,7 @@ func (m *Manager) Report(ctx context.Context, session string, endedTurn int, see
 	if seen != nil && t.Isolated {
 		r.Files, r.LeftOut = seen.Files, seen.LeftOut
 	} else {
-		var review repo.Review
+		var review worktree.Review
 		review, err = reviewOf(ctx, t, endedTurn)
 		r.Files, r.LeftOut = review.Files, review.LeftOut
 	}
@@ -58,7 +58,7 @@ func (m *Manager) Report(ctx context.Context, session string, endedTurn int, see
 
 // Changes lists what a task changed, open or closed: all, or the files at a path.
 func (m *Manager) Changes(ctx context.Context, session, path string) (c Changes, err error) {
-	err = m.read(ctx, session, func(ctx context.Context, t *repo.Task) (err error) {
+	err = m.read(ctx, session, func(ctx context.Context, t *worktree.Task) (err error) {
 		if c.Warning = t.TakeWarning(); path != "" {
 			c.Files, err = t.Changes(ctx, path)
 			return err
@@ -72,14 +72,14 @@ func (m *Manager) Changes(ctx context.Context, session, path string) (c Changes,
 
 // Diff is Changes as a unified diff.
 func (m *Manager) Diff(ctx context.Context, session, path string) (diff string, err error) {
-	err = m.read(ctx, session, func(ctx context.Context, t *repo.Task) (err error) {
+	err = m.read(ctx, session, func(ctx context.Context, t *worktree.Task) (err error) {
 		diff, err = t.Diff(ctx, path)
 		return err
 	})
 	return diff, err
 }
 
-func (m *Manager) read(ctx context.Context, session string, look func(context.Context, *repo.Task) error) error {
+func (m *Manager) read(ctx context.Context, session string, look func(context.Context, *worktree.Task) error) error {
 	t, unlock, err := m.share(ctx, session)
 	if err != nil {
 		return err
@@ -88,7 +88,7 @@ func (m *Manager) read(ctx context.Context, session string, look func(context.Co
 	if err := requireTracked(t, session); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, repo.ReadWithin)
+	ctx, cancel := context.WithTimeout(ctx, worktree.ReadWithin)
 	defer cancel()
 	return look(ctx, t)
 }
@@ -99,7 +99,7 @@ func (m *Manager) IsTracked(session string) bool {
 	return t != nil && t.Tracked
 }
 
-func requireTracked(t *repo.Task, session string) error {
+func requireTracked(t *worktree.Task, session string) error {
 	switch {
 	case t == nil:
 		return dsh.Errorf(CodeNoTask, "session %s is no task, or one that has been deleted, so its starting point is unknown.", session)
@@ -110,11 +110,11 @@ func requireTracked(t *repo.Task, session string) error {
 }
 
 // reviewOf fails rather than list nothing for a copy whose work is all in a stash or on another branch.
-func reviewOf(ctx context.Context, t *repo.Task, endedTurn int) (repo.Review, error) {
+func reviewOf(ctx context.Context, t *worktree.Task, endedTurn int) (worktree.Review, error) {
 	if err := requireTracked(t, t.Session); err != nil {
-		return repo.Review{}, err
+		return worktree.Review{}, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, repo.ReadWithin)
+	ctx, cancel := context.WithTimeout(ctx, worktree.ReadWithin)
 	defer cancel()
 	review, err := t.Review(ctx, endedTurn)
 	if t.State().Closed() { // there is no agent to ask, and LeftOut names that work
@@ -123,11 +123,11 @@ func reviewOf(ctx context.Context, t *repo.Task, endedTurn int) (repo.Review, er
 	return review, cmp.Or(err, review.Unmerged)
 }
 
-func changesOf(ctx context.Context, t *repo.Task, path string) ([]repo.File, error) {
+func changesOf(ctx context.Context, t *worktree.Task, path string) ([]worktree.File, error) {
 	if err := requireTracked(t, t.Session); err != nil {
 		return nil, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, repo.ReadWithin)
+	ctx, cancel := context.WithTimeout(ctx, worktree.ReadWithin)
 	defer cancel()
 	return t.Changes(ctx, path)
 }

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // An Action is what closing does with a private copy's changes. Without one, there must be none.
@@ -38,7 +38,7 @@ type CloseRequest struct {
 
 // Closed is what a close did, also when it then failed.
 type Closed struct {
-	repo.Taken
+	worktree.Taken
 	Applied    bool
 	WasRunning bool
 	Background []dsh.Work // that goes on
@@ -106,7 +106,7 @@ func (m *Manager) Close(ctx context.Context, r CloseRequest) (closed Closed, err
 	return closed, m.putAway(ctx, t, m.closingOf(t, r.Action, &closed), !gone, &closed)
 }
 
-func (m *Manager) refuseRequest(t *repo.Task, r CloseRequest) error {
+func (m *Manager) refuseRequest(t *worktree.Task, r CloseRequest) error {
 	switch {
 	case r.Branch != "" && r.Action != Branch:
 		return invalid("branch names the branch that changes: branch makes. Give that too, or leave branch out.")
@@ -132,7 +132,7 @@ func (m *Manager) refuseRequest(t *repo.Task, r CloseRequest) error {
 var ErrAlreadyClosed = dsh.Errorf(dsh.CodeInvalid, "changes is for an open isolated task, and this one is closed")
 
 // take applies a task's work, or puts it on a branch.
-func (m *Manager) take(ctx context.Context, t *repo.Task, r CloseRequest) (taken repo.Taken, err error) {
+func (m *Manager) take(ctx context.Context, t *worktree.Task, r CloseRequest) (taken worktree.Taken, err error) {
 	if err := m.requireCopyIdle(ctx, t); err != nil {
 		return taken, err
 	}
@@ -145,16 +145,16 @@ func (m *Manager) take(ctx context.Context, t *repo.Task, r CloseRequest) (taken
 		taken, err = t.ApplyPaths(ctx, r.Paths)
 	} else {
 		projections, _ := m.DSH.Projections(ctx, t.Session) // a branch can do without a title
-		taken, err = t.Branch(ctx, repo.BranchRequest{Name: r.Branch, Title: projections.Title(), Paths: r.Paths})
+		taken, err = t.Branch(ctx, worktree.BranchRequest{Name: r.Branch, Title: projections.Title(), Paths: r.Paths})
 	}
 	if err != nil {
-		return repo.Taken{}, explained(err, t)
+		return worktree.Taken{}, explained(err, t)
 	}
 	return taken, nil
 }
 
 // requireNothingToDecide refuses to close a copy that has changes, or may yet get some.
-func (m *Manager) requireNothingToDecide(ctx context.Context, t *repo.Task, closed *Closed) error {
+func (m *Manager) requireNothingToDecide(ctx context.Context, t *worktree.Task, closed *Closed) error {
 	review, err := reviewOf(ctx, t, 0)
 	if err != nil {
 		return err
@@ -174,16 +174,16 @@ func (m *Manager) requireNothingToDecide(ctx context.Context, t *repo.Task, clos
 }
 
 // closingOf is the state that a close leaves a task in.
-func (m *Manager) closingOf(t *repo.Task, action Action, closed *Closed) repo.Closing {
-	how := repo.Closing{State: repo.Discarded, Branch: closed.Branch, KeepDays: m.KeepDays}
+func (m *Manager) closingOf(t *worktree.Task, action Action, closed *Closed) worktree.Closing {
+	how := worktree.Closing{State: worktree.Discarded, Branch: closed.Branch, KeepDays: m.KeepDays}
 	inCheckout := t.IsInCheckout()
 	switch {
 	case action == Keep:
-		how.State, closed.KeptAt = repo.Kept, t.Workdir
+		how.State, closed.KeptAt = worktree.Kept, t.Workdir
 	case action == Branch:
-		how.State = repo.Branched
+		how.State = worktree.Branched
 	case action == Apply, inCheckout:
-		how.State = repo.Applied
+		how.State = worktree.Applied
 	case action == "" && t.Isolated:
 		how.Unchanged = true
 	}

@@ -13,11 +13,11 @@ import (
 	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/note"
 	"dshbridge/tools/internal/project"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // noteFor gathers what the agent of a new task is told.
-func (m *Manager) noteFor(t *repo.Task, p plan) (n note.Note, err error) {
+func (m *Manager) noteFor(t *worktree.Task, p plan) (n note.Note, err error) {
 	n = note.Note{Check: p.Check, Protect: p.Protected, Optional: p.Optional}
 	if t.Isolated {
 		n.CopyOf, n.Lacks, n.Submodules, n.Setup = t.Source, t.NotCopied, t.Submodules(), p.setup
@@ -47,7 +47,7 @@ func placeOf(dir string) (top, own string) {
 	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
 		dir = resolved
 	}
-	top = repo.Top(dir)
+	top = worktree.Top(dir)
 	own, _ = filepath.Rel(top, dir)
 	return top, own
 }

@@ -5,13 +5,13 @@ import (
 	"context"
 
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // lock returns a session's task in any state, or nil, with every other call kept out of it. A write
 // that a kill cut short has been taken back.
-func (m *Manager) lock(ctx context.Context, session string) (*repo.Task, func(), error) {
-	t, unlock, err := m.hold(ctx, session, (*repo.Task).Lock)
+func (m *Manager) lock(ctx context.Context, session string) (*worktree.Task, func(), error) {
+	t, unlock, err := m.hold(ctx, session, (*worktree.Task).Lock)
 	if t == nil {
 		return nil, unlock, err
 	}
@@ -24,8 +24,8 @@ func (m *Manager) lock(ctx context.Context, session string) (*repo.Task, func(),
 }
 
 // share is lock for a call that keeps out only closes, undos and refreshes.
-func (m *Manager) share(ctx context.Context, session string) (*repo.Task, func(), error) {
-	t, unlock, err := m.hold(ctx, session, (*repo.Task).LockShared)
+func (m *Manager) share(ctx context.Context, session string) (*worktree.Task, func(), error) {
+	t, unlock, err := m.hold(ctx, session, (*worktree.Task).LockShared)
 	if t == nil || !t.IsInterrupted() {
 		return t, unlock, err
 	}
@@ -33,7 +33,7 @@ func (m *Manager) share(ctx context.Context, session string) (*repo.Task, func()
 	return m.lock(ctx, session)
 }
 
-func (m *Manager) hold(ctx context.Context, session string, lock func(*repo.Task, context.Context) (func(), error)) (*repo.Task, func(), error) {
+func (m *Manager) hold(ctx context.Context, session string, lock func(*worktree.Task, context.Context) (func(), error)) (*worktree.Task, func(), error) {
 	t, err := m.Store.FindAny(session)
 	if t == nil {
 		return nil, func() {}, err
@@ -44,7 +44,7 @@ func (m *Manager) hold(ctx context.Context, session string, lock func(*repo.Task
 	if t.IsRemoved() { // by the call that had the lock
 		return nil, unlock, nil
 	}
-	if err != nil && !repo.IsDiskFull(err) { // then nobody else has the lock's file either
+	if err != nil && !worktree.IsDiskFull(err) { // then nobody else has the lock's file either
 		return nil, unlock, cmp.Or(context.Cause(ctx), err)
 	}
 	return t, unlock, nil

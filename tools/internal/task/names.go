@@ -14,7 +14,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/internal/atomicfile"
 	"dshbridge/internal/textfile"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 const (
@@ -26,9 +26,9 @@ const (
 // A nameRecord keeps a session's id under a name, for what must be known after its task is closed:
 // which session a prompt id was given, and that a session's private copy is gone.
 type nameRecord struct {
-	Version int        `json:"version"`
-	Session string     `json:"sessionId"`
-	State   repo.State `json:"state,omitempty"` // of a closed copy that had changes
+	Version int            `json:"version"`
+	Session string         `json:"sessionId"`
+	State   worktree.State `json:"state,omitempty"` // of a closed copy that had changes
 }
 
 func (m *Manager) namePath(kind, name string) string {
@@ -95,7 +95,7 @@ func writeName(path, session string) error {
 
 // noteClosedCopy leaves word that a session's copy is closed, for when its task has been deleted.
 // It spares a close the wait for the disk, since even a damaged record says that much.
-func (m *Manager) noteClosedCopy(session string, how repo.Closing) error {
+func (m *Manager) noteClosedCopy(session string, how worktree.Closing) error {
 	record := nameRecord{Version: nameVersion, Session: session}
 	if !how.Unchanged {
 		record.State = how.State
@@ -107,7 +107,7 @@ func (m *Manager) noteClosedCopy(session string, how repo.Closing) error {
 	return os.WriteFile(m.namePath("closed", session), text, 0o600)
 }
 
-func (m *Manager) closedCopy(session string) (state repo.State, closed bool) {
+func (m *Manager) closedCopy(session string) (state worktree.State, closed bool) {
 	record, err := readRecord(m.namePath("closed", session))
 	return record.State, !errors.Is(err, fs.ErrNotExist)
 }

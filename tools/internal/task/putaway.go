@@ -5,7 +5,7 @@ import (
 	"sync"
 	"time"
 
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // cleanUpWithin bounds a request that goes on after its call was cancelled.
@@ -13,10 +13,10 @@ const cleanUpWithin = 5 * time.Second
 
 // putAway archives a task's session and records how it was closed. On a full disk a discarded copy
 // is deleted first, since DSH too may have to write there.
-func (m *Manager) putAway(ctx context.Context, t *repo.Task, how repo.Closing, archive bool, closed *Closed) error {
+func (m *Manager) putAway(ctx context.Context, t *worktree.Task, how worktree.Closing, archive bool, closed *Closed) error {
 	leaves := t.Isolated && how.State.Closed()
 	deleteIfFull := func(err error) error {
-		if !repo.IsDiskFull(err) || how.State != repo.Discarded || how.Unchanged {
+		if !worktree.IsDiskFull(err) || how.State != worktree.Discarded || how.Unchanged {
 			return err
 		}
 		closed.warn("The disk is full, so the task was deleted at once, and cannot be undone.")
@@ -42,7 +42,7 @@ func (m *Manager) putAway(ctx context.Context, t *repo.Task, how repo.Closing, a
 }
 
 // removeUnlessKept deletes a closed task that is to be kept for no time. Windows cannot while it is locked.
-func (m *Manager) removeUnlessKept(t *repo.Task) {
+func (m *Manager) removeUnlessKept(t *worktree.Task) {
 	if t != nil {
 		m.logLeft(t, t.RemoveIfExpired())
 	}
@@ -57,20 +57,20 @@ func (m *Manager) abandon(ctx context.Context, session string) {
 }
 
 // remove deletes a task that never got to work.
-func (m *Manager) remove(ctx context.Context, t *repo.Task) {
+func (m *Manager) remove(ctx context.Context, t *worktree.Task) {
 	if t.Isolated {
 		m.forgetWorkspace(ctx, t)
 	}
 	m.logLeft(t, t.Remove())
 }
 
-func (m *Manager) logLeft(t *repo.Task, err error) {
+func (m *Manager) logLeft(t *worktree.Task, err error) {
 	if err != nil {
 		m.Log.Warn().Err(err).Str("folder", t.Workdir).Msg("a task's files are left; dshbridge doctor lists them")
 	}
 }
 
-func (m *Manager) forgetWorkspace(ctx context.Context, t *repo.Task) {
+func (m *Manager) forgetWorkspace(ctx context.Context, t *worktree.Task) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
 	defer cancel()
 	if err := m.DSH.ForgetWorkspace(ctx, t.Workdir); err != nil {

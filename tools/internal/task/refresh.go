@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // mostClashes is how many files a note names.
@@ -39,7 +39,7 @@ func (m *Manager) Refresh(ctx context.Context, prompt dsh.Prompt) (note string, 
 	return refreshNote(clashes), err
 }
 
-func refreshNote(clashes []repo.Clash) string {
+func refreshNote(clashes []worktree.Clash) string {
 	lines := []string{"The user's present files have been merged into this copy. Read a file again before you change it."}
 	if len(clashes) > 0 {
 		lines = append(lines, "Both sides changed these files. Merge each so that it keeps what both meant:")

@@ -5,7 +5,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/chain"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 const rowCacheFile = "row.json"
@@ -17,7 +17,7 @@ type Totals struct {
 	Removed int `json:"removed"`
 }
 
-func totalsOf(files []repo.File) Totals {
+func totalsOf(files []worktree.File) Totals {
 	totals := Totals{Files: len(files)}
 	for _, file := range files {
 		totals.Added += file.Added
@@ -39,18 +39,18 @@ type rowCache struct {
 	LogEnd        int      `json:"logEnd,omitempty"`        // of the session, when a list last found all this true
 }
 
-func readRowCache(t *repo.Task) rowCache {
+func readRowCache(t *worktree.Task) rowCache {
 	cache, _ := readCache[rowCache](t, rowCacheFile)
 	return cache
 }
 
-func (c rowCache) write(t *repo.Task) {
+func (c rowCache) write(t *worktree.Task) {
 	c.Version = cacheVersion
 	writeCache(t, rowCacheFile, c)
 }
 
 // CacheRow keeps for later lists what a result has just shown of a task's title and changes.
-func (m *Manager) CacheRow(session, title string, turn int, files []repo.File) {
+func (m *Manager) CacheRow(session, title string, turn int, files []worktree.File) {
 	t, _ := m.Store.Find(session)
 	if t == nil {
 		return
@@ -65,7 +65,7 @@ func (m *Manager) CacheRow(session, title string, turn int, files []repo.File) {
 }
 
 // outdateCopyAround has the next list or close look anew at the files of the copy that a fork works in.
-func (m *Manager) outdateCopyAround(fork *repo.Task) {
+func (m *Manager) outdateCopyAround(fork *worktree.Task) {
 	if owner := m.copyAround(fork); owner != nil && !owner.State().Closed() {
 		cache := readRowCache(owner)
 		cache.At = time.Time{}

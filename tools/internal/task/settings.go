@@ -11,8 +11,8 @@ import (
 	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/project"
-	"dshbridge/tools/internal/repo"
 	"dshbridge/tools/internal/session"
+	"dshbridge/tools/worktree"
 )
 
 const defaultRounds = 3
@@ -25,7 +25,7 @@ type plan struct {
 
 // planFor merges a request with the defaults of the project that holds a folder.
 func planFor(folder string, given project.Settings) (plan, error) {
-	top := repo.Top(folder)
+	top := worktree.Top(folder)
 	defaults, err := project.Read(top)
 	if err != nil {
 		return plan{}, invalid("%v.", strings.TrimSuffix(err.Error(), "."))
@@ -79,7 +79,7 @@ func patternsIn(folder string, written []string) (check.Patterns, error) {
 		return nil, nil
 	}
 	resolved, _ := filepath.EvalSymlinks(folder)
-	below, _ := filepath.Rel(repo.Top(folder), resolved)
+	below, _ := filepath.Rel(worktree.Top(folder), resolved)
 	below = filepath.ToSlash(below)
 	var relative []string
 	for _, pattern := range include.Split(written) {
@@ -103,7 +103,7 @@ func patternsIn(folder string, written []string) (check.Patterns, error) {
 }
 
 // storePlan stores a plan with its task, or else abandons the task's new session.
-func (m *Manager) storePlan(ctx context.Context, t *repo.Task, p plan, sessionID, preset string) (err error) {
+func (m *Manager) storePlan(ctx context.Context, t *worktree.Task, p plan, sessionID, preset string) (err error) {
 	defer func() {
 		if err != nil {
 			m.Sessions.Abandon(ctx, sessionID)

@@ -6,7 +6,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // ErrTurnRunning is wrapped by the refusal to touch files that a turn may be changing.
@@ -19,7 +19,7 @@ var ErrBackground = dsh.Errorf(CodeBusy, "background work is still running and m
 // goals and jobs that DSH can stop. It returns what it ended, and the work that goes on.
 func (m *Manager) Cancel(ctx context.Context, session, promptID string, background bool) (dsh.Activity, error) {
 	ended, err := m.Chains.Cancel(ctx, session, promptID)
-	if repo.IsDiskFull(err) { // the turn has ended, and a follow-up could not be recorded either
+	if worktree.IsDiskFull(err) { // the turn has ended, and a follow-up could not be recorded either
 		err = nil
 	}
 	if err != nil || !background || !ended.Running && len(ended.Background) == 0 {
@@ -41,7 +41,7 @@ func (m *Manager) stop(ctx context.Context, session string, background bool, clo
 }
 
 // stopForks stops the background work of the other sessions in a task's copy, but none of their turns.
-func (m *Manager) stopForks(ctx context.Context, t *repo.Task, closed *Closed) error {
+func (m *Manager) stopForks(ctx context.Context, t *worktree.Task, closed *Closed) error {
 	return m.eachFork(ctx, t, func(session string, activity dsh.Activity) error {
 		if err := requireIdle(dsh.Activity{Running: activity.Running, Queued: activity.Queued}); err != nil || len(activity.Background) == 0 {
 			return err
@@ -53,7 +53,7 @@ func (m *Manager) stopForks(ctx context.Context, t *repo.Task, closed *Closed) e
 }
 
 // requireCopyIdle refuses while anything runs in a task's session, or anywhere in its copy.
-func (m *Manager) requireCopyIdle(ctx context.Context, t *repo.Task) error {
+func (m *Manager) requireCopyIdle(ctx context.Context, t *worktree.Task) error {
 	activity, err := m.DSH.Activity(ctx, t.Session)
 	if err != nil && !dsh.IsUnknownSession(err) {
 		return err
@@ -76,7 +76,7 @@ func requireIdle(activity dsh.Activity) error {
 }
 
 // eachFork visits the other live sessions that work in a task's copy.
-func (m *Manager) eachFork(ctx context.Context, t *repo.Task, visit func(session string, activity dsh.Activity) error) error {
+func (m *Manager) eachFork(ctx context.Context, t *worktree.Task, visit func(session string, activity dsh.Activity) error) error {
 	sessions, err := m.DSH.Sessions(ctx)
 	for _, s := range sessions {
 		if s.ID == t.Session || !s.Live || !t.Holds(s.Cwd) {
@@ -94,7 +94,7 @@ func (m *Manager) eachFork(ctx context.Context, t *repo.Task, visit func(session
 }
 
 // copyAround returns the task whose copy another task works in, or nil.
-func (m *Manager) copyAround(t *repo.Task) *repo.Task {
+func (m *Manager) copyAround(t *worktree.Task) *worktree.Task {
 	if t == nil || t.Isolated {
 		return nil
 	}

@@ -5,27 +5,27 @@ import (
 	"errors"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/repo"
+	"dshbridge/tools/worktree"
 )
 
 // A ConflictError means that nothing was written, and the task is as it was.
 type ConflictError struct {
-	*repo.ConflictError
-	Task *repo.Task
+	*worktree.ConflictError
+	Task *worktree.Task
 	// Unresolved is set if the files are those of a refresh, which the agent has yet to merge.
 	Unresolved bool
 }
 
 // explained gives the refusals of package repo their types and codes.
-func explained(err error, t *repo.Task) error {
-	if conflict, is := errors.AsType[*repo.ConflictError](err); is {
-		_, unresolved := errors.AsType[*repo.UnresolvedError](err)
+func explained(err error, t *worktree.Task) error {
+	if conflict, is := errors.AsType[*worktree.ConflictError](err); is {
+		_, unresolved := errors.AsType[*worktree.UnresolvedError](err)
 		return &ConflictError{conflict, t, unresolved}
 	}
-	if errors.Is(err, repo.ErrNoSuchChange) {
+	if errors.Is(err, worktree.ErrNoSuchChange) {
 		return invalid("%v. Each of paths is one changed file or its folder, and no pattern.", err)
 	}
-	if errors.Is(err, repo.ErrBranchName) {
+	if errors.Is(err, worktree.ErrBranchName) {
 		return invalid("%v.", err)
 	}
 	return err
@@ -33,7 +33,7 @@ func explained(err error, t *repo.Task) error {
 
 // Undone is what an undo did.
 type Undone struct {
-	repo.Undone
+	worktree.Undone
 	KeptAt  string // where a copy is again
 	Branch  string // that the task had made, which stays
 	Warning string
@@ -62,7 +62,7 @@ func (m *Manager) Undo(ctx context.Context, session string) (undone Undone, err 
 	undone.Undone, err = t.Undo(ctx)
 	warning := t.TakeWarning()
 	switch {
-	case !errors.Is(err, repo.ErrNothingToUndo):
+	case !errors.Is(err, worktree.ErrNothingToUndo):
 	case warning != "":
 		err = nil // taking back the write that was cut short was the undo
 	case t.Isolated:
@@ -77,7 +77,7 @@ func (m *Manager) Undo(ctx context.Context, session string) (undone Undone, err 
 }
 
 // recordLastTurn notes what a task without a copy has changed, unless a bridge saw its last turn end.
-func (m *Manager) recordLastTurn(ctx context.Context, t *repo.Task) error {
+func (m *Manager) recordLastTurn(ctx context.Context, t *worktree.Task) error {
 	if !t.Tracked {
 		return nil
 	}

@@ -1,0 +1,185 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+)
+
+// Bounds on the part of a call that only reads: the agent can leave things that git is slow on.
+const (
+	// ReadWithin bounds a look at a task's changes.
+	ReadWithin = 45 * time.Second
+	// planWithin bounds the merging, during which the checkout is locked.
+	planWithin = 2 * time.Minute
+)
+
+// Taken is what Apply or Branch took of a task's work.
+type Taken struct {
+	Files    []File
+	LeftOut  []string
+	Branch   string
+	Warnings []string
+}
+
+// Apply is ApplyPaths for all of the task's changes.
+func (t *Task) Apply(ctx context.Context) ([]File, error) {
+	taken, err := t.ApplyPaths(ctx, nil)
+	return taken.Files, err
+}
+
+// ApplyPaths merges the private copy's changes into the original folder as it is now, all or none:
+// those at the given names, which are as for Diff, or all. Calling it again does what is left.
+// The copy stays.
+func (t *Task) ApplyPaths(ctx context.Context, names []string) (Taken, error) {
+	c, picked, err := t.pick(ctx, names)
+	if err != nil {
+		return Taken{}, err
+	}
+	defer c.close()
+	if err := picked.history.refuseUnmerged(); err != nil {
+		return Taken{}, nothingWas("applied", err)
+	}
+	taken := Taken{Files: picked.files, LeftOut: picked.leftOut(true)}
+	if branch := c.currentBranch(ctx); c.from.Branch != "" && branch != "" && branch != c.from.Branch {
+		taken.Warnings = append(taken.Warnings, fmt.Sprintf("The task began on %s, and was applied on %s.", c.from.Branch, branch))
+	}
+
+	unlock, err := t.lockCheckout(ctx)
+	if err != nil {
+		return Taken{}, err
+	}
+	defer unlock()
+	if err := t.recoverLocked(ctx); err != nil {
+		return Taken{}, err
+	}
+	target, err := t.openTarget()
+	if err != nil {
+		return Taken{}, err
+	}
+	defer target.Close()
+	set, err := t.newEditSet(kindApply)
+	if err != nil {
+		return Taken{}, err
+	}
+	defer set.close()
+	if err := c.planApply(ctx, target, set, picked.changes); err != nil {
+		return Taken{}, err
+	}
+	if len(set.Edits) == 0 {
+		return taken, target.RemoveAll(t.stagingDir()) // which an older dshbridge leaves if it is killed
+	}
+	return taken, nothingWas("applied", t.writeCheckout(ctx, target, set))
+}
+
+// planApply decides every edit, and changes nothing in target.
+func (c *comparison) planApply(ctx context.Context, target *os.Root, set *editSet, changes []change) error {
+	ctx, cancel := context.WithTimeout(ctx, planWithin)
+	defer cancel()
+	m, err := c.newMerger(ctx, set, c.git.tree, folderIn{target, c.task.root, c.task.prefix}, changes)
+	if err != nil {
+		return err
+	}
+	defer m.close()
+	if err := readJSON(c.task.path(journalFile), &m.journal); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := m.findMoves(ctx, changes); err != nil {
+		return err
+	}
+	var conflicts ConflictError
+	for _, change := range changes {
+		if err := conflicts.collect(c.task.relative(change.path), errors.Join(ctx.Err(), m.plan(ctx, change))); err != nil {
+			return err
+		}
+	}
+	if err := conflicts.orNil(); err != nil {
+		return err
+	}
+	return writeJSON(c.task.path(journalFile), m.journal)
+}
+
+// A selection is the part of a copy's work that is to be taken.
+type selection struct {
+	review
+	folders []string // below the top of the checkout; none for all
+	skipped []string // the changed files outside them
+}
+
+func (s *selection) has(path string) bool {
+	return len(s.folders) == 0 || slices.ContainsFunc(s.folders, func(folder string) bool { return folder == "." || within(path, folder) })
+}
+
+// pick reads all that Apply and Branch need of the copy, before anything is locked.
+func (t *Task) pick(ctx context.Context, names []string) (*comparison, *selection, error) {
+	if !t.Isolated {
+		return nil, nil, errors.New("the task has no private copy: its changes are already in place")
+	}
+	ctx, cancel := context.WithTimeout(ctx, ReadWithin)
+	defer cancel()
+	c, err := t.compare(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	s := &selection{}
+	if s.review, err = c.review(ctx); err == nil {
+		err = s.narrow(t, names)
+	}
+	if err == nil {
+		err = c.refuseOtherRepository(ctx)
+	}
+	if err == nil {
+		err = c.refuseUnresolved(ctx, s)
+	}
+	if err != nil {
+		c.close()
+		return nil, nil, err
+	}
+	return c, s, nil
+}
+
+// ErrNoSuchChange is wrapped by the error for a name at which the task changed nothing.
+var ErrNoSuchChange = errors.New("the task changed nothing at")
+
+func (s *selection) narrow(t *Task, names []string) error {
+	for _, name := range names {
+		readings := t.readings(name)
+		i := slices.IndexFunc(readings, func(folder string) bool {
+			return name != "" && slices.ContainsFunc(s.changes, func(c change) bool { return folder == "." || within(c.path, folder) })
+		})
+		if i < 0 {
+			return fmt.Errorf("%w %q", ErrNoSuchChange, name)
+		}
+		s.folders = append(s.folders, readings[i])
+	}
+	changes, files := s.changes, s.files
+	s.changes, s.files = nil, []File{}
+	for i, c := range changes {
+		if s.has(c.path) {
+			s.changes, s.files = append(s.changes, c), append(s.files, files[i])
+		} else {
+			s.skipped = append(s.skipped, files[i].Path)
+		}
+	}
+	return nil
+}
+
+func (s *selection) leftOut(flattened bool) []string { return s.review.leftOut(flattened, s.skipped) }
+
+// openTarget opens the original folder, which confines every write of Apply and Undo.
+func (t *Task) openTarget() (*os.Root, error) {
+	folder := filepath.Join(t.root, t.prefix)
+	resolved, err := filepath.EvalSymlinks(folder)
+	if err != nil {
+		return nil, fmt.Errorf("the original folder is gone; put it back first: %w", err)
+	}
+	if resolved != folder {
+		return nil, fmt.Errorf("the original folder %s has become a link to %s; put it back first", folder, resolved)
+	}
+	return os.OpenRoot(folder)
+}

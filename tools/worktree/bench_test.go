@@ -1,0 +1,61 @@
+package worktree
+
+import (
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+// BenchmarkLargeCheckout reports, for 20,000 files, the median time of a
+// private copy over that of git clone --shared, and of Review over git status.
+func BenchmarkLargeCheckout(b *testing.B) {
+	for _, objects := range []string{"loose", "packed"} {
+		b.Run(objects, func(b *testing.B) {
+			f := setUp(b, "")
+			files := map[string]string{".gitignore": "build/\n*.log\n"}
+			for i := range 20_000 {
+				files[fmt.Sprintf("d%d/e%d/f%d.txt", i/1000, i/20, i)] = strings.Repeat(fmt.Sprintf("a line of file %d\n", i), 100)
+			}
+			must(b, writeFiles(f.dir, files))
+			f.sh(f.dir, `git init -q; git config gc.auto 0; git add .; git commit -qm start`)
+			if objects == "packed" {
+				f.sh(f.dir, `git gc -q`)
+			}
+			f.sh(f.dir, `sleep 1; echo mine >> d0/e0/f0.txt; echo mine > new.txt; git status`)
+
+			times := map[string][]time.Duration{}
+			measure := func(name string, run func()) {
+				start := time.Now()
+				run()
+				times[name] = append(times[name], time.Since(start))
+			}
+			git := func(args ...string) { must(b, exec.CommandContext(b.Context(), "git", args...).Run()) }
+			for b.Loop() {
+				var task *Task
+				clone := b.TempDir()
+				measure("clone", func() { git("clone", "-q", "--shared", f.dir, clone) })
+				measure("copy", func() { task = f.begin("", true) })
+				for _, dir := range []string{clone, task.Workdir} {
+					f.sh(dir, `sleep 1; for n in d1/e50/f100?.txt; do echo x >> $n; done; rm d0/e0/f1.txt; echo x > added.txt`)
+				}
+				for _, round := range []string{"first ", "", "", "", "", ""} {
+					measure(round+"status", func() { git("-C", clone, "status", "--porcelain") })
+					measure(round+"changes", func() { equal(b, 12, len(f.review(task, 0).Files)) })
+				}
+			}
+			median := func(name string) float64 {
+				slices.Sort(times[name])
+				return times[name][len(times[name])/2].Seconds()
+			}
+			b.ReportMetric(0, "ns/op")
+			b.ReportMetric(median("copy")/median("clone"), "copy/clone")
+			b.ReportMetric(median("changes")/median("status"), "changes/status")
+			b.ReportMetric(median("first changes")/median("first status"), "first-changes/status")
+			b.ReportMetric(1000*median("clone"), "clone-ms")
+			b.ReportMetric(1000*median("status"), "status-ms")
+		})
+	}
+}

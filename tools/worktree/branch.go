@@ -1,0 +1,156 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// A BranchRequest says what branch to make of a task's work.
+type BranchRequest struct {
+	Name  string   // or empty, for one made of Title
+	Title string   // the message for the work that the agent has not committed
+	Paths []string // as for ApplyPaths
+}
+
+// Branch makes a new branch in the user's repository, on the commit that the task began from.
+// It touches no other ref, no file and no index there, and runs no hook.
+func (t *Task) Branch(ctx context.Context, request BranchRequest) (Taken, error) {
+	c, picked, err := t.pick(ctx, request.Paths)
+	if err != nil {
+		return Taken{}, err
+	}
+	defer c.close()
+	if err := picked.history.refuseUnmerged(); err != nil && len(picked.changes) == 0 {
+		return Taken{}, fmt.Errorf("no branch was made: %w", err)
+	}
+	ctx, cancel := context.WithTimeout(ctx, planWithin)
+	defer cancel()
+	r, err := t.repository(ctx)
+	if err != nil {
+		return Taken{}, err
+	}
+	g, err := c.withRefsOf(r, "checkout")
+	if err != nil {
+		return Taken{}, err
+	}
+	g.objects, g.alternates = filepath.Join(r.common, "objects"), nil
+	taken := Taken{Files: picked.files, LeftOut: picked.leftOut(false)}
+	if taken.Branch, err = g.newBranchName(ctx, request); err != nil {
+		return Taken{}, err
+	}
+	base, commits, err := c.planBranch(ctx, picked, request.Title)
+	if err != nil {
+		return Taken{}, err
+	}
+	if base != "" && !t.hasCommit(ctx, r, base) {
+		return Taken{}, fmt.Errorf("the commit that the task began from, %s, is gone from the repository. Refresh the task, or apply it", base)
+	}
+	if len(commits) > 0 && commits[0].users {
+		taken.Warnings = []string{fmt.Sprintf("The branch's first commit is uncommitted work of the user's, in %d file(s) that the task changed too.", len(commits[0].entries))}
+	}
+	tip, err := c.writeCommits(ctx, r, g, picked, base, commits)
+	if err != nil {
+		return Taken{}, err
+	}
+	return taken, errors.Join(beforeStep(), r.createRef(ctx, "refs/heads/"+taken.Branch, tip))
+}
+
+// writeCommits passes every file's bytes through, so that each object in the user's repository has
+// the name of its content, whatever the agent has put among the copy's objects.
+func (c *comparison) writeCommits(ctx context.Context, r *repository, g git, picked *selection, base string, commits []plannedCommit) (tip string, err error) {
+	if len(commits) == 0 && base == "" {
+		return "", errors.New("no branch was made: there is no commit to put on it")
+	} else if len(commits) == 0 {
+		return base, nil
+	}
+	paths := map[string]bool{}
+	for _, commit := range commits {
+		for _, e := range commit.entries {
+			paths[e.path] = paths[e.path] || e.regular()
+		}
+	}
+	maps.DeleteFunc(paths, func(_ string, regular bool) bool { return !regular })
+	filters, err := c.filtersOf(ctx, r, slices.Sorted(maps.Keys(paths)))
+	if err != nil {
+		return "", err
+	}
+	// What the diff shows is read from the store, and only the agent's earlier versions from the copy.
+	blobs, err := c.git.blobs(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer blobs.close()
+	earlier := blobs
+	if len(picked.history.commits) > 0 {
+		if earlier, err = picked.history.git.blobs(ctx); err != nil {
+			return "", err
+		}
+		defer earlier.close()
+	}
+	durable := "[core]\n\tfsync = committed\n" + r.carried("core.sharedrepository")
+	if err := writeFiles(g.dir, map[string]string{"config": readSmall(filepath.Join(g.dir, "config")) + durable}); err != nil {
+		return "", err
+	}
+	i, err := g.importTo(ctx, "refs/dshbridge/"+c.task.id, base, r.committer())
+	if err != nil {
+		return "", err
+	}
+	for _, commit := range commits {
+		i.commit(commit.author, commit.message)
+		for _, e := range deletionsFirst(commit.entries, entry.present) {
+			if !e.present() {
+				i.set(e)
+				continue
+			}
+			data, err := blobs.read(e.id)
+			if err != nil {
+				data, err = earlier.read(e.id)
+			}
+			if err == nil {
+				data, err = c.asCommitted(ctx, r, e, filters[e.path], data)
+			}
+			if err != nil {
+				return i.finish(fmt.Errorf("no branch was made: %s: %w", c.task.relative(e.path), err))
+			}
+			i.setData(e.path, e.mode, data)
+		}
+	}
+	return i.finish(nil)
+}
+
+// filtersOf maps files to their filters. It refuses one that the user's git would change as it commits
+// it, by encrypting it for one.
+func (c *comparison) filtersOf(ctx context.Context, r *repository, paths []string) (map[string]string, error) {
+	attributes, err := c.git.attributes(ctx, paths, "filter")
+	filters := attributes["filter"]
+	for _, path := range paths {
+		if name := filters[path]; name != "lfs" && r.hasFilter(name) {
+			return nil, fmt.Errorf("no branch was made: git passes %s through the filter %s, which the bridge does not run. "+
+				"Apply the task and commit it yourself, or give paths without that file", c.task.relative(path), name)
+		}
+	}
+	return filters, err
+}
+
+// createRef is the one command that runs in the user's own git directory. It fails if the ref exists.
+func (r *repository) createRef(ctx context.Context, ref, commit string) error {
+	config := [][2]string{{"core.hooksPath", os.DevNull}, {"core.fsmonitor", "false"}, {"core.logAllRefUpdates", "false"}}
+	for key := range r.settings {
+		if strings.HasPrefix(key, "hook.") && strings.HasSuffix(key, ".event") { // newer gits take hooks from the configuration
+			config = append(config, [2]string{key, ""})
+		}
+	}
+	cmd := gitCommand(ctx, r.root, "update-ref", "--no-deref", ref, commit, "")
+	cmd.Env = append(cmd.Env, "GIT_DIR="+r.dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", fmt.Sprint("GIT_CONFIG_COUNT=", len(config)))
+	for i, setting := range config {
+		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
+	}
+	_, err := output(ctx, cmd)
+	return err
+}

@@ -1,0 +1,110 @@
+package worktree
+
+import (
+	"strings"
+	"testing"
+)
+
+func (f *fixture) branch(task *Task, request BranchRequest) Taken {
+	f.Helper()
+	taken, err := task.Branch(f.Context(), request)
+	must(f, err)
+	return taken
+}
+
+func TestBranch(t *testing.T) {
+	for _, c := range []struct {
+		name, setUp, folder, work, user string
+		paths                           []string
+		want                            string // each commit's subject and files, the oldest first
+	}{
+		{name: "commits, then the rest", setUp: committed + dirty, work: `echo 2 >> a; git commit -qam One; echo x > c; git add .; git commit -qm Two; rm long`,
+			want: "One M a; Two A c; Title D long"},
+		{name: "the user's work in a changed file", setUp: committed + dirty, work: `echo task >> b`,
+			want: "Uncommitted work from before this task M b; Title M b"},
+		{name: "an amended first commit", setUp: committed + dirty, work: `echo 2 >> a; git commit -qa --amend -m Mine`, want: "Mine M a"},
+		{name: "the checkout has moved on", setUp: committed, work: `echo task >> a`, user: `echo user >> a; git commit -qam later`, want: "Title M a"},
+		{name: "paths", setUp: committed, work: `echo 2 | tee -a a b; git commit -qam Both; echo x > c`, paths: []string{"a"}, want: "Both M a"},
+		{name: "what include brought", setUp: committed + `mkdir build; echo secret > build/env`,
+			work: `git add -f build; echo 2 >> a; git commit -qam All`, want: "All M a"},
+		{name: "a subfolder", setUp: `mkdir sub; echo 1 > sub/a;` + committed, folder: "sub",
+			work: `echo 2 | tee -a a ../b; git commit -qam Both; echo one > ../b`, want: "Both M sub/a"},
+		{name: "a merge", setUp: committed, work: `git checkout -qb s; echo x > c; git add c; git commit -qm Side; git checkout -q -; git merge -q --no-ff -m Merge s`,
+			want: "Merge A c"},
+		{name: "no .git", setUp: committed, work: `rm -rf .git; echo 2 >> a`, want: "Title M a"},
+		{name: "no commit", setUp: `git init -q`, work: `echo 1 > a`, want: "Title A a"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			f := setUp(t, c.setUp)
+			start := strings.TrimSpace(f.sh(f.dir, `git rev-parse -q --verify HEAD | sed s/^/^/`))
+			task, err := f.store.BeginWith(t.Context(), f.dir+"/"+c.folder, true, CopyOptions{Include: []string{"build"}})
+			must(t, err)
+			f.sh(task.Workdir, c.work)
+			f.sh(f.dir, c.user+"\n"+`mkdir -p .git/hooks; printf '#!/bin/sh\ntouch hooked' > .git/hooks/reference-transaction; chmod +x .git/hooks/*`)
+			const state = `git --no-optional-locks status --porcelain -b; cat .git/HEAD; git ls-files -s`
+			files, before := f.contents(f.dir), f.sh(f.dir, state)
+
+			taken := f.branch(task, BranchRequest{Title: "Title", Paths: c.paths})
+			equal(t, "dsh/title", taken.Branch)
+			log := f.sh(f.dir, `git fsck --no-dangling; git log --reverse --name-status --format=';%s' dsh/title `+start)
+			equal(t, c.want, strings.ReplaceAll(strings.Join(strings.Fields(log[1:]), " "), " ;", "; "))
+			equal(t, strings.HasPrefix(c.want, "Uncommitted"), len(taken.Warnings) > 0)
+			equal(t, files, f.contents(f.dir))
+			equal(t, before, f.sh(f.dir, state))
+		})
+	}
+}
+
+func TestBranchNames(t *testing.T) {
+	f := setUp(t, committed+`git branch fix/a`)
+	task := f.begin("", true)
+	f.sh(task.Workdir, `echo 2 >> a`)
+	for _, want := range []string{"dsh/mend-the-解析", "dsh/mend-the-解析-2"} {
+		equal(t, want, f.branch(task, BranchRequest{Title: "Mend: the 解析!"}).Branch)
+	}
+	for name, want := range map[string]string{"fix/a": "exists", "fix": "exists", "FIX/a/b": "exists", "a b": "does not allow", "-D": "does not allow", "HEAD": "does not allow"} {
+		_, err := task.Branch(t.Context(), BranchRequest{Name: name})
+		failsWith(t, err, want)
+	}
+}
+
+func TestBranchCommitsNothingPastAFilter(t *testing.T) {
+	f := setUp(t, `git init -q; git config filter.crypt.clean 'tr a-z A-Z'; echo 'secret filter=crypt' > .gitattributes;`+committed)
+	task := f.begin("", true)
+	f.sh(task.Workdir, `echo plain > secret`)
+	_, err := task.Branch(t.Context(), BranchRequest{})
+	failsWith(t, err, "through the filter crypt")
+}
+
+// An older dshbridge recorded no commit.
+func TestBranchOfAnOlderCopy(t *testing.T) {
+	for work, want := range map[string]string{`:`: "Title\nstart\n", `git commit -qam Work`: "Work\nstart\n"} {
+		f := setUp(t, committed)
+		task := f.begin("", true)
+		var from start
+		must(t, readJSON(task.path(startFile), &from))
+		must(t, writeJSON(task.path(startFile), start{Time: from.Time, IDLength: from.IDLength, Symlinks: true}))
+		f.sh(task.Workdir, `echo 2 >> a;`+work)
+		f.branch(task, BranchRequest{Title: "Title"})
+		equal(t, want, f.sh(f.dir, `git log --format=%s dsh/title`))
+	}
+}
+
+func TestNoEmptyBranchStandsForWorkOnASideBranch(t *testing.T) {
+	f := setUp(t, committed)
+	task := f.begin("", true)
+	f.sh(task.Workdir, `git checkout -qb side; echo two >> a; git commit -qam two; git checkout -q -`)
+	_, err := task.Branch(t.Context(), BranchRequest{Name: "work"})
+	failsWith(t, err, "branch side")
+	equal(t, "", f.sh(f.dir, `git branch --list work`))
+}
+
+func TestABranchHasTheBytesOfTheDiffDespiteGitReplace(t *testing.T) {
+	f := setUp(t, committed)
+	task := f.begin("", true)
+	f.sh(task.Workdir, `echo reviewed > a; git commit -qam a; git replace HEAD:a $(echo other | git hash-object -w --stdin)`)
+	_, err := task.Branch(t.Context(), BranchRequest{Name: "work"})
+	must(t, err)
+	equal(t, "reviewed\n", f.sh(f.dir, `git show work:a`))
+}

@@ -1,0 +1,148 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/sync/errgroup"
+)
+
+// A comparison holds a working tree against the starting point. All that it
+// writes goes to a scratch folder of its own, so any number can run at once.
+type comparison struct {
+	task    *Task
+	from    *start
+	git     git
+	scratch string
+	stop    func()    // ends releasePipes
+	links   []string  // set by candidates: the ignoredLinks that it passed over
+	ignored []rawPath // likewise, the ignored files and folders
+
+	lfsPaths map[string][]string // where the starting point has each LFS pointer, once that is needed
+}
+
+func (t *Task) compare(ctx context.Context) (*comparison, error) {
+	switch {
+	case !t.Tracked:
+		return nil, fmt.Errorf("changes in %s are not tracked: %s", t.Source, t.Reason)
+	case t.IsRemoved():
+		return nil, errors.New("the task has been removed")
+	case !exists(filepath.Join(t.tree(), t.prefix)):
+		return nil, fmt.Errorf("the task's folder %s is gone. Put it back, or close the task (an isolated one with discard)", t.Workdir)
+	}
+	c, err := t.compareAt(t.tree())
+	if err == nil {
+		c.settleIndex(ctx)
+	}
+	return c, err
+}
+
+func (t *Task) compareAt(tree string) (*comparison, error) {
+	c := &comparison{task: t, from: &start{}, git: t.git(tree)}
+	err := readJSON(t.path(startFile), c.from)
+	if err != nil {
+		return nil, err
+	}
+	if c.scratch, err = os.MkdirTemp(t.path(), "scratch"); err != nil {
+		return nil, err
+	}
+	c.git.alternates = append(c.git.alternates, c.git.objects)
+	c.git.objects, c.stop = c.scratch, releasePipes(tree)
+	if err := os.Mkdir(filepath.Join(c.scratch, "pack"), 0o700); err != nil {
+		c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *comparison) close() {
+	c.stop()
+	_ = os.RemoveAll(c.scratch)
+}
+
+// settleIndex rewrites the index once its files are old enough. Until then git
+// must read each file that is as young as the index, which in a copy is most.
+func (c *comparison) settleIndex(ctx context.Context) {
+	settled := c.from.Time.Truncate(time.Second).Add(time.Second)
+	info, err := os.Stat(c.git.index)
+	if err != nil || !info.ModTime().Before(settled) || time.Now().Before(settled) {
+		return
+	}
+	unlock, locked := c.task.tryLock((*flock.Flock).TryRLock) // a refresh replaces the index
+	if !locked {
+		return
+	}
+	defer unlock()
+	g := c.git
+	g.index = filepath.Join(c.scratch, "settled")
+	if copyFile(c.git.index, g.index) != nil {
+		return
+	}
+	if _, err := g.run(ctx, "update-index", "-q", "--refresh", "--force-write-index"); err == nil {
+		_ = os.Rename(g.index, c.git.index) // a failure only costs time
+	}
+}
+
+// candidates returns the starting point's entries for the files that may have changed, sorted.
+func (c *comparison) candidates(ctx context.Context) ([]entry, error) {
+	var forced []entry
+	var group errgroup.Group
+	group.Go(func() error {
+		forced = c.task.forced(ctx, c.git, c.scratch, c.from)
+		return nil
+	})
+	candidates, nested, ignored, err := c.task.scan(ctx, c.git)
+	if err := errors.Join(err, group.Wait()); err != nil {
+		return nil, err
+	}
+	inside, err := c.task.insideNested(ctx, c.git, c.scratch, nested, c.from)
+	candidates = slices.DeleteFunc(slices.Concat(candidates, inside, forced), c.onlyUnignored)
+	candidates = slices.DeleteFunc(candidates, func(e entry) bool { return !e.present() && c.from.isScaffolding(e.path) })
+	c.links, c.ignored = c.ignoredLinks(ctx, candidates), ignored
+	candidates = slices.DeleteFunc(candidates, func(e entry) bool {
+		_, found := slices.BinarySearch(c.links, e.path)
+		return found
+	})
+	slices.SortStableFunc(candidates, func(a, b entry) int { return strings.Compare(a.path, b.path) })
+	return slices.CompactFunc(candidates, func(a, b entry) bool { return a.path == b.path }), err
+}
+
+// onlyUnignored reports whether a file that looks new was there all along,
+// under an ignore rule that has since been dropped.
+func (c *comparison) onlyUnignored(e entry) bool {
+	if c.task.Isolated || e.present() || !covers(c.from.Ignored, e.path) {
+		return false
+	}
+	info, err := os.Lstat(filepath.Join(c.git.tree, e.path))
+	return err == nil && info.ModTime().Before(c.from.Time)
+}
+
+// diff runs git diff-index between entries and the same paths in a working
+// tree. It uses an index of those alone, so its cost follows their number.
+func (c *comparison) diff(ctx context.Context, tree string, entries []entry, options ...string) (string, error) {
+	if len(entries) == 0 {
+		return "", nil
+	}
+	g := c.git
+	g.tree, g.index = tree, filepath.Join(c.scratch, "index")
+	defer os.Remove(g.index)
+	if err := g.set(ctx, slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.present() })); err != nil {
+		return "", err
+	}
+	before, err := g.writer().run(ctx, "write-tree", "--missing-ok")
+	if err != nil {
+		return "", err
+	}
+	if err := retry(ctx, func() error { return g.capture(ctx, entries, c.from) }); err != nil {
+		return "", err
+	}
+	args := []string{"diff-index", "--cached", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules"}
+	return g.run(ctx, slices.Concat(args, options, []string{strings.TrimSpace(before), "--"})...)
+}

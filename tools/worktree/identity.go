@@ -1,0 +1,108 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// An identity is what a repository is known by later.
+type identity struct {
+	Commit  string `json:"commit,omitempty"`  // its HEAD, or a copy's base
+	Created string `json:"created,omitempty"` // see repository.created
+}
+
+// created tells repositories at one path apart: git writes this file when it makes one, and never again.
+func (r *repository) created() string {
+	info, err := os.Stat(filepath.Join(r.common, "description"))
+	if err != nil {
+		return "unknown"
+	}
+	return fmt.Sprint(info.ModTime().UnixNano())
+}
+
+// identityNow is zero where the folder is no checkout.
+func (c *comparison) identityNow(ctx context.Context) identity {
+	r := repositoryAt(c.task.root)
+	if r == nil {
+		return identity{}
+	}
+	g, err := c.withRefsOf(r, "identity")
+	if err != nil {
+		return identity{}
+	}
+	commit, _ := g.run(ctx, "rev-parse", "-q", "--verify", "HEAD") // not head, as the store may lack the commit
+	return identity{strings.TrimSpace(commit), r.created()}
+}
+
+// isOtherRepository lets a new clone of the same history pass.
+func (t *Task) isOtherRepository(ctx context.Context, known identity) bool {
+	r := repositoryAt(t.root)
+	if known.Created == "" || r == nil {
+		return false
+	}
+	isSame := r.created() == known.Created && (known.Created != "unknown" || known.Commit == "")
+	return !isSame && !t.hasCommit(ctx, r, known.Commit)
+}
+
+func (c *comparison) refuseOtherRepository(ctx context.Context) error {
+	if !c.task.isOtherRepository(ctx, c.from.identity) {
+		return nil
+	}
+	return fmt.Errorf("%s is now another repository than the one that the task began in. Put that one back, or take what you want from the diff and discard the task", c.task.root)
+}
+
+// refuseUndoElsewhere goes by the end of the last turn for a task without a copy, whose agent may
+// itself have made the repository anew.
+func (t *Task) refuseUndoElsewhere(ctx context.Context) error {
+	var from start
+	if !t.Isolated {
+		from.identity = t.lastTurn().identity
+	} else if err := readJSON(t.path(startFile), &from); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, ReadWithin)
+	defer cancel()
+	if !t.isOtherRepository(ctx, from.identity) {
+		return nil
+	}
+	return cmp.Or(ctx.Err(), fmt.Errorf("%s is now another repository than the one that the task changed. Put that one back first", t.root))
+}
+
+func (t *Task) hasCommit(ctx context.Context, r *repository, commit string) bool {
+	g := t.git(t.root).writer()
+	g.objects = filepath.Join(r.common, "objects")
+	_, err := g.run(ctx, "cat-file", "-e", commit+"^{commit}")
+	return commit != "" && err == nil
+}
+
+// currentBranch names the checkout's branch, or nothing if that is unknown.
+func (c *comparison) currentBranch(ctx context.Context) string {
+	r := repositoryAt(c.task.root)
+	if r == nil {
+		return ""
+	}
+	if !r.isReftable() {
+		return git{dir: r.dir}.branch(ctx, r)
+	}
+	g, err := c.withRefsOf(r, "branch")
+	if err != nil {
+		return ""
+	}
+	return g.branch(ctx, r)
+}
+
+// branch names what HEAD is on, in a git directory that stores its refs as r does.
+func (g git) branch(ctx context.Context, r *repository) string {
+	head := strings.TrimPrefix(readSmall(filepath.Join(g.dir, "HEAD")), "ref: ")
+	if r.isReftable() {
+		head, _ = g.run(ctx, "symbolic-ref", "-q", "HEAD")
+	}
+	if name, ok := strings.CutPrefix(strings.TrimSpace(head), "refs/heads/"); ok {
+		return "branch " + name
+	}
+	return "a detached HEAD"
+}

@@ -1,0 +1,155 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"dshbridge/tools/internal/include"
+	"dshbridge/tools/internal/note"
+	"dshbridge/tools/internal/project"
+)
+
+// CopyOptions say what a private copy holds, if not just the checkout as it is.
+type CopyOptions struct {
+	Include []string // patterns of ignored files, beside those of .worktreeinclude
+	Base    string   // a branch or commit to start from, without the uncommitted work
+}
+
+func (s *snapshot) listIgnored(ctx context.Context) (err error) {
+	s.Ignored, err = s.git.excluded(ctx, "--exclude-standard")
+	return err
+}
+
+// chooseIncluded finds the ignored files and folders that the copy is to have.
+func (s *snapshot) chooseIncluded(ctx context.Context) error {
+	lines, err := project.Include(s.repo.root)
+	if err != nil {
+		return err
+	}
+	own, err := include.NewPatterns(lines, s.task.options.Include, s.task.Source, s.task.prefix)
+	if err != nil {
+		return err
+	}
+	s.patterns = append(own, s.patterns...)
+	var reached []rawPath
+	var unsearched []string // git enters no folder that matches
+	for _, ignored := range s.Ignored {
+		if s.patterns.Reach(string(ignored)) {
+			reached = append(reached, ignored)
+		} else if strings.HasSuffix(string(ignored), "/") {
+			unsearched = append(unsearched, include.Literal(string(ignored)))
+		}
+	}
+	if len(reached) == 0 {
+		return nil
+	}
+	file := filepath.Join(s.git.dir, "info", "include")
+	if err := os.WriteFile(file, []byte(strings.Join(slices.Concat(s.patterns, unsearched), "\n")+"\n"), 0o600); err != nil {
+		return err
+	}
+	matched, err := s.git.excluded(ctx, "--exclude-from="+file)
+	slices.Sort(reached)
+	slices.Sort(matched)
+	// What is both matched and ignored is the deeper of the two.
+	for _, pair := range [][2][]rawPath{{matched, reached}, {reached, matched}} {
+		for _, path := range pair[0] {
+			if covers(pair[1], string(path)) {
+				s.Included = append(s.Included, path)
+			}
+		}
+	}
+	slices.Sort(s.Included)
+	s.Included = slices.Compact(s.Included)
+	return err
+}
+
+// excluded lists the untracked files that some rules match. A folder that they match is one path, ending in a slash.
+func (g git) excluded(ctx context.Context, rules string) (excluded []rawPath, err error) {
+	out, err := g.run(ctx, g.pathspec("ls-files", "-z", "--others", "--ignored", rules, "--directory")...)
+	paths := fields(out)
+	for i, path := range paths {
+		// A folder that is listed with its content is not itself matched.
+		if i+1 == len(paths) || !within(paths[i+1], path) {
+			excluded = append(excluded, rawPath(path))
+		}
+	}
+	return excluded, err
+}
+
+// covers reports whether path is among sorted paths, or lies in a folder that is.
+func covers(sorted []rawPath, name string) bool {
+	for name = strings.TrimSuffix(name, "/"); name != "." && name != "/"; name = path.Dir(name) {
+		_, asFile := slices.BinarySearch(sorted, rawPath(name))
+		if _, asFolder := slices.BinarySearch(sorted, rawPath(name+"/")); asFile || asFolder {
+			return true
+		}
+	}
+	return false
+}
+
+// includedRules keeps what was brought ignored, whatever .gitignore the copy has or gets.
+func (s *start) includedRules() string {
+	var rules strings.Builder
+	for _, path := range s.Included {
+		rules.WriteString(include.Literal(string(path)) + "\n")
+	}
+	return rules.String()
+}
+
+// bringIncluded comes after the checkout, so that it replaces none of the starting point.
+func (s *snapshot) bringIncluded(ctx context.Context) error {
+	if len(s.Included) == 0 {
+		return nil
+	}
+	state := s.task.stateFolders()
+	copier := include.Copier{From: s.repo.root, To: s.task.tree(), Skip: func(name string) bool {
+		return !safePath(path.Base(name)) || isOwnFolder(path.Base(name)) || slices.Contains(state, name)
+	}}
+	paths := make([]string, len(s.Included))
+	for i, path := range s.Included {
+		paths[i] = string(path)
+	}
+	err := copier.Copy(ctx, paths)
+	for _, path := range copier.Environments {
+		s.missing[lacksEnvironment] = append(s.missing[lacksEnvironment], path+"/")
+	}
+	s.missing[lacksUncopyable] = append(s.missing[lacksUncopyable], copier.Failed...)
+	return err
+}
+
+// isScaffolding reports whether a path is one that the bridge put in the task's folder for it to work with:
+// what include brought, or the caches. Unless the starting point has it, it is never a change, and never left out.
+func (s *start) isScaffolding(path string) bool {
+	return covers(s.Included, path) || slices.ContainsFunc(strings.Split(path, "/"), isOwnFolder)
+}
+
+func isOwnFolder(name string) bool { return name == note.CacheFolder || name == innerGitFolder }
+
+// ownFolderRules keeps git out of the folders that the bridge puts in a task's folder.
+const ownFolderRules = note.CacheFolder + "/\n" + innerGitFolder + "/\n"
+
+// MakeCacheFolder makes the folder for the task's caches, which ignores itself.
+func (t *Task) MakeCacheFolder() error {
+	root, err := os.OpenRoot(t.Workdir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	if err := root.Mkdir(note.CacheFolder, 0o777); !isFolderIn(t.Workdir, note.CacheFolder) {
+		return err
+	}
+	// A folder that was deleted and made again by a command has lost this file.
+	file, err := root.OpenFile(note.CacheFolder+"/.gitignore", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if os.IsExist(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString("# Caches of the commands that dshbridge's tasks run. It is safe to delete this folder.\n*\n")
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,60 @@
+package worktree
+
+import (
+	"errors"
+	"os"
+	"runtime"
+	"syscall"
+	"time"
+)
+
+// Windows' error numbers, which package syscall names only there.
+const (
+	winAccessDenied     = syscall.Errno(5)
+	winSharingViolation = syscall.Errno(32)
+	winLockViolation    = syscall.Errno(33)
+	winHandleDiskFull   = syscall.Errno(39)
+	winDiskFull         = syscall.Errno(112)
+)
+
+// isBusy reports whether Windows refused because an editor or a virus scanner has the file open.
+func isBusy(err error) bool {
+	return runtime.GOOS == "windows" &&
+		(errors.Is(err, winAccessDenied) || errors.Is(err, winSharingViolation) || errors.Is(err, winLockViolation))
+}
+
+// whileBusy repeats an operation on a file for about two and a half seconds, if another program holds it.
+func whileBusy(operation func() error) error {
+	for pause := 10 * time.Millisecond; ; pause *= 2 {
+		if err := operation(); err == nil || !isBusy(err) || pause > 2*time.Second {
+			return err
+		}
+		time.Sleep(pause)
+	}
+}
+
+// IsDiskFull reports whether a write failed for lack of space.
+func IsDiskFull(err error) bool {
+	if runtime.GOOS == "windows" {
+		return errors.Is(err, winDiskFull) || errors.Is(err, winHandleDiskFull)
+	}
+	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
+}
+
+// rename also replaces a read-only file, which Windows refuses by itself.
+func rename(root *os.Root, from, to string) error {
+	return whileBusy(func() error {
+		err := root.Rename(from, to)
+		if !isBusy(err) {
+			return err
+		}
+		info, _ := root.Lstat(to)
+		if info == nil || !info.Mode().IsRegular() || info.Mode()&0o200 != 0 || root.Chmod(to, info.Mode()|0o200) != nil {
+			return err
+		}
+		if err = root.Rename(from, to); err != nil {
+			_ = root.Chmod(to, info.Mode())
+		}
+		return err
+	})
+}

@@ -1,0 +1,147 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// writing is held for reading while this process changes files all or none.
+var writing sync.RWMutex
+
+// FinishWrites returns once no apply, undo or refresh of this process is half done.
+// Call it before exiting, with their contexts cancelled.
+func FinishWrites() {
+	writing.Lock()
+	defer writing.Unlock()
+}
+
+func (t *Task) stagingDir() string { return ".dshbridge-apply-" + t.id }
+
+// removeStaging clears what an apply of an older dshbridge left in the checkout when it was killed.
+func (t *Task) removeStaging() {
+	if target, err := t.openTarget(); err == nil {
+		_ = errors.Join(target.RemoveAll(t.stagingDir()), target.Close())
+	}
+}
+
+// write makes a set's edits all or none, even across a kill: the set is recorded as pending first,
+// and Recover takes back one that still is. MarkDone makes the record go, or keeps it as done.
+func (t *Task) write(ctx context.Context, target *os.Root, set *editSet, markDone func(pending string) error) error {
+	writing.RLock()
+	defer writing.RUnlock()
+	set.Edits = deletionsFirst(set.Edits, func(e edit) bool { return e.After.Exists })
+	if err := errors.Join(ctx.Err(), beforeStep()); err != nil {
+		return err
+	}
+	if err := set.record(pendingFile); err != nil {
+		return err
+	}
+	pending := t.path(editsDir, pendingFile)
+	w := writer{target: target, staging: t.stagingDir(), set: set}
+	err := w.write(ctx, func() error {
+		if err := beforeStep(); err != nil {
+			return err
+		}
+		return markDone(pending)
+	})
+	if err != nil && !errors.Is(err, errPartlyWritten) {
+		set.keep = os.Remove(pending) != nil
+	}
+	return err
+}
+
+// writeCheckout is write for the user's folder, where the set is kept for an undo.
+func (t *Task) writeCheckout(ctx context.Context, target *os.Root, set *editSet) error {
+	return t.write(ctx, target, set, func(pending string) error {
+		return whileBusy(func() error { return os.Rename(pending, filepath.Join(set.dir, set.Name+".json")) })
+	})
+}
+
+// IsInterrupted reports whether a write is under way, or a kill has left one for Recover.
+func (t *Task) IsInterrupted() bool {
+	return exists(t.path(editsDir, pendingFile)) || exists(t.path(nextStartFile))
+}
+
+// Recover takes back an apply, undo or refresh that a kill cut short, and leaves a warning for
+// TakeWarning. The caller holds Lock.
+func (t *Task) Recover(ctx context.Context) error {
+	if !t.IsInterrupted() {
+		return nil
+	}
+	unlock, err := t.lockCheckout(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	return t.recoverLocked(ctx)
+}
+
+func (t *Task) recoverLocked(ctx context.Context) error {
+	if !exists(t.path(editsDir, pendingFile)) {
+		return t.moveStart()
+	}
+	pending, err := t.loadEditSet(pendingFile)
+	if err != nil {
+		return err
+	}
+	defer pending.close()
+	skipped, err := t.takeBack(ctx, pending)
+	if err != nil {
+		return fmt.Errorf("an earlier %s was cut short, and cannot be taken back: %w", pending.Kind, err)
+	}
+	warning := fmt.Sprintf("An earlier %s was cut short, and has been taken back.", pending.Kind)
+	if len(skipped) > 0 {
+		warning += " These files have been edited since, and are left as they are: " + strings.Join(skipped[:min(len(skipped), maxNames)], ", ") + "."
+	}
+	_ = os.WriteFile(t.path(warningFile), []byte(warning), 0o600) // the files are mended either way
+	return nil
+}
+
+// TakeWarning returns what Recover last did, once. It is stored since the call that recovers may fail.
+func (t *Task) TakeWarning() string {
+	warning := readSmall(t.path(warningFile))
+	if warning != "" {
+		_ = os.Remove(t.path(warningFile))
+	}
+	return warning
+}
+
+// takeBack can itself be killed and repeated, since the pending record goes last.
+func (t *Task) takeBack(ctx context.Context, pending *editSet) (skipped []string, err error) {
+	open := t.openTarget
+	if pending.Kind == kindRefresh {
+		open = t.openCopy
+	}
+	target, err := open()
+	if err != nil {
+		return nil, err
+	}
+	defer target.Close()
+	cut, all, i := writer{staging: t.stagingDir()}, slices.Clone(pending.Edits), -1
+	pending.Edits = slices.DeleteFunc(pending.Edits, func(edit) bool {
+		i++
+		info, _, _ := look(target, cut.staged(i))
+		return info != nil // still staged, so never made
+	})
+	set, conflicts, err := t.reverse(ctx, target, kindUndo, pending)
+	if err != nil {
+		return nil, err
+	}
+	defer set.close()
+	writing.RLock()
+	defer writing.RUnlock()
+	w := writer{target: target, staging: t.stagingDir() + "-back", set: set}
+	err = w.write(ctx, func() error { return errors.Join(target.RemoveAll(cut.staging), os.RemoveAll(t.path(nextStartFile))) })
+	if err != nil {
+		return nil, err
+	}
+	pruneFolders(target, all, func(e edit) bool { return !e.Before.Exists })
+	pending.keep = len(conflicts.Files) > 0
+	return conflicts.Files, os.Remove(t.path(editsDir, pendingFile))
+}

@@ -1,0 +1,201 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"dshbridge/internal/atomicfile"
+)
+
+// Refresh merges the checkout's present files into the copy, all or none, and makes them the
+// starting point. It returns the files that clash, now or still. The caller holds Lock.
+func (t *Task) Refresh(ctx context.Context) ([]Clash, error) {
+	if !t.Isolated {
+		return nil, errors.New("the task has no private copy: it already works on the checkout's present files")
+	}
+	ctx, cancel := context.WithTimeout(ctx, planWithin)
+	defer cancel()
+	unlock, err := t.lockCheckout(ctx) // or half of another task's apply could come in
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	if err := t.recoverLocked(ctx); err != nil {
+		return nil, err
+	}
+	// That work would become part of the starting point, and an undo would then look like the user's deletion of it.
+	if t.IsInCheckout() {
+		return nil, fmt.Errorf("nothing was refreshed: an earlier apply has put the task's changes into %s. Undo the task first, which keeps them in its copy", t.Source)
+	}
+	c, err := t.compare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	next, changes, err := c.checkoutNow(ctx)
+	if err != nil {
+		return nil, nothingWas("refreshed", err)
+	}
+	target, err := t.openCopy()
+	if err != nil {
+		return nil, err
+	}
+	defer target.Close()
+	set, err := t.newEditSet(kindRefresh)
+	if err != nil {
+		return nil, err
+	}
+	defer set.close()
+	if err := c.planRefresh(ctx, target, set, changes); err != nil {
+		return nil, nothingWas("refreshed", err)
+	}
+	gitFiles := c.commitRefresh(ctx, next, changes)
+	err = t.write(ctx, target, set, func(pending string) error {
+		if err := c.prepareStart(context.WithoutCancel(ctx), next, changes); err != nil {
+			return err
+		}
+		// Before the starting point moves: after a kill, a copy's HEAD may be ahead of it, but never behind.
+		gitFiles.writeTo(target)
+		if err := beforeStep(); err != nil {
+			return err
+		}
+		return os.Remove(pending)
+	})
+	if err != nil {
+		return nil, nothingWas("refreshed", errors.Join(err, os.RemoveAll(t.path(nextStartFile))))
+	}
+	set.keep = false
+	if err := errors.Join(beforeStep(), t.moveStart()); err != nil {
+		return nil, err
+	}
+	return c.unresolved(target), nil
+}
+
+// openCopy opens the copy, which confines every write of Refresh.
+func (t *Task) openCopy() (*os.Root, error) {
+	if info, err := os.Lstat(t.tree()); err == nil && !info.IsDir() {
+		return nil, fmt.Errorf("the copy at %s is no longer a folder", t.tree())
+	}
+	return os.OpenRoot(t.tree())
+}
+
+// checkoutNow takes a new snapshot, and returns how it differs from the starting point.
+// It turns c.from into the next starting point's.
+func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []change, error) {
+	t := c.task
+	r, err := t.repository(ctx)
+	if err := errors.Join(c.refuseOtherRepository(ctx), err); err != nil {
+		return nil, nil, err
+	}
+	defer releasePipes(t.root)()
+	s := &snapshot{task: t, repo: r}
+	s.setUp()
+	s.git.dir = filepath.Join(c.scratch, "now")
+	s.git.index = filepath.Join(s.git.dir, "index")
+	for _, step := range []func(context.Context) error{s.createGitDir, s.borrowObjects, s.addUTF16Rules, s.cleanIndex, s.pinAttributes, s.addUncommitted} {
+		if err := step(ctx); err != nil {
+			return nil, nil, err
+		}
+	}
+	refs, err := c.withRefsOf(r, "checkout")
+	before, err1 := c.git.versions(ctx)
+	after, err2 := s.git.versions(ctx)
+	if err := errors.Join(err, err1, err2); err != nil {
+		return nil, nil, err
+	}
+	paths := maps.Clone(before)
+	maps.Copy(paths, after)
+	var changes []change
+	for _, path := range slices.Sorted(maps.Keys(paths)) {
+		if before[path] != after[path] {
+			changes = append(changes, change{path, before[path], after[path]})
+			c.from.Refreshed = append(c.from.Refreshed, rawPath(path))
+		}
+	}
+	slices.Sort(c.from.Refreshed)
+	c.from.Refreshed = slices.Compact(c.from.Refreshed)
+	c.from.RefreshedAt, c.from.Converts = time.Now(), s.Converts
+	c.from.LFS, c.from.Commit, c.from.Created, c.from.Branch = s.LFS, refs.head(ctx), r.created(), refs.branch(ctx, r)
+	return s, changes, nil
+}
+
+func (c *comparison) planRefresh(ctx context.Context, target *os.Root, set *editSet, changes []change) error {
+	m, err := c.newMerger(ctx, set, c.task.root, folderIn{target, c.git.tree, ""}, changes)
+	if err != nil {
+		return err
+	}
+	defer m.close()
+	// Deletions come first, so that it is known which of them leave room for a new file.
+	for _, change := range deletionsFirst(changes, func(c change) bool { return c.after.present() }) {
+		err := m.plan(ctx, change)
+		if _, clash := errors.AsType[conflict](err); clash {
+			m.deleted[change.path] = false
+			err = m.markClash(ctx, change)
+		}
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ruleFiles, in a task's git directory, say how it sees files. They move with the starting point.
+var ruleFiles = []string{"config", "info/exclude", "info/attributes", globalAttributesFile}
+
+// rules returns what one of ruleFiles holds after a refresh. The settings stay those that the copy
+// was made under, but core.autocrlf can be switched on: the checkout's files have CRLF from then on.
+func (s *snapshot) rules(name string) string {
+	if name != "config" {
+		return readSmall(filepath.Join(s.git.dir, name))
+	}
+	config, autocrlf := readSmall(s.task.path(gitDir, name)), s.repo.carried("core.autocrlf")
+	if s.repo.enabled("core.autocrlf", false) && !strings.HasSuffix(config, autocrlf) {
+		config += autocrlf
+	}
+	return config
+}
+
+// nextPath is where a file of the git directory waits for moveStart.
+func (t *Task) nextPath(name string) string { return t.path(gitDir, "next-"+filepath.Base(name)) }
+
+// prepareStart stores the next starting point beside the present one.
+func (c *comparison) prepareStart(ctx context.Context, next *snapshot, changes []change) error {
+	for _, name := range ruleFiles {
+		if err := atomicfile.Write(c.task.nextPath(name), []byte(next.rules(name))); err != nil {
+			return err
+		}
+	}
+	g := c.git
+	g.index = c.task.nextPath("index")
+	_ = os.Remove(g.index + ".lock") // which a kill can leave
+	if err := copyFile(c.git.index, g.index); err != nil {
+		return err
+	}
+	if err := g.set(ctx, afters(changes)); err != nil {
+		return err
+	}
+	_, _ = g.run(ctx, "update-index", "-q", "--refresh") // a failure only costs time
+	return writeJSON(c.task.path(nextStartFile), c.from)
+}
+
+// moveStart makes a prepared starting point the present one. After a kill it does what is left.
+func (t *Task) moveStart() error {
+	if !exists(t.path(nextStartFile)) {
+		return nil
+	}
+	for _, name := range slices.Concat(ruleFiles, []string{"index"}) {
+		err := whileBusy(func() error { return os.Rename(t.nextPath(name), t.path(gitDir, name)) })
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return whileBusy(func() error { return os.Rename(t.path(nextStartFile), t.path(startFile)) })
+}

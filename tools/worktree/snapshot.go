@@ -1,0 +1,165 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"dshbridge/tools/internal/include"
+)
+
+// privateConfig is the configuration of the store's git directories. It names
+// no filter, driver, hook or monitor, so no attribute can start a program.
+const privateConfig = `[core]
+	hooksPath = /dev/null
+	excludesFile = /dev/null
+	safecrlf = false
+	quotePath = false
+	splitIndex = false
+	untrackedCache = false
+	protectNTFS = true
+	protectHFS = true
+	compression = 1
+	bigFileThreshold = 64m
+	fsync = none
+[checkout]
+	workers = 0
+`
+
+// A snapshot is a starting point while it is being taken.
+type snapshot struct {
+	start
+	task      *Task
+	repo      *repository
+	git       git
+	omitted   []entry           // what the user's index has and the starting point lacks: submodules and sparse files
+	sparse    []string          // tracked files that a sparse checkout leaves out
+	encodings map[string]string // by path
+
+	utf16Ignores string // the rules of the .gitignore files that git cannot read
+
+	baseCommit, baseBranch string           // what CopyOptions.Base names
+	patterns               include.Patterns // of what to bring; a submodule has those of the checkout around it
+	missing                lacks            // what was to be in the copy and is not
+}
+
+// snapshot builds an index of the working tree as it is now. It starts from a
+// copy of the user's index, so only files that differ from that are read.
+func (t *Task) snapshot(ctx context.Context) error {
+	repo, err := t.locate(ctx)
+	if err != nil {
+		return err
+	}
+	return (&snapshot{task: t, repo: repo}).take(ctx)
+}
+
+// setUp reads the settings that the steps go by.
+func (s *snapshot) setUp() {
+	t, repo := s.task, s.repo
+	s.git = t.git(repo.root)
+	s.IDLength, s.Symlinks, s.NoRunBits = 40, repo.enabled("core.symlinks", true), !repo.enabled("core.filemode", true)
+	if repo.settings["extensions.objectformat"] == "sha256" {
+		s.IDLength = 64
+	}
+	// A home folder under git holds all that its owner has, nearly all untracked.
+	home, _ := os.UserHomeDir()
+	if home, _ = filepath.EvalSymlinks(home); home == repo.root {
+		s.git.only = t.prefix
+	}
+}
+
+func (s *snapshot) take(ctx context.Context) error {
+	t := s.task
+	s.setUp()
+	defer releasePipes(s.repo.root)()
+	steps := []func(context.Context) error{s.createGitDir, s.borrowObjects, s.addUTF16Rules, s.cleanIndex}
+	if t.Isolated {
+		steps = append(steps, s.listIgnored, s.chooseIncluded, s.readBase, s.pinAttributes, s.addUncommitted, s.makeCopy, s.bringIncluded, s.moveGitInside, s.nameNotCopied)
+	} else {
+		steps = append(steps, s.pinAttributes, s.addUncommitted, s.keepUnborrowed)
+	}
+	for _, step := range steps {
+		if err := step(ctx); err != nil {
+			return err
+		}
+	}
+	// The file system's clock, which lags behind time.Now, is the one that dates the task's work.
+	if err := t.save(); err != nil {
+		return err
+	}
+	info, err := os.Stat(t.path(recordFile))
+	if err != nil {
+		return err
+	}
+	s.Time = info.ModTime()
+	return writeJSON(t.path(startFile), s.start)
+}
+
+func (t *Task) locate(ctx context.Context) (*repository, error) {
+	folder, err := filepath.EvalSymlinks(t.Source)
+	if err != nil {
+		return nil, err
+	}
+	repo, err := findRepository(folder)
+	if err != nil {
+		return nil, err
+	}
+	t.root = repo.root
+	if rel, _ := below(repo.root, folder); rel != "." {
+		if t.prefix = spelledOnDisk(repo.root, rel) + "/"; !safePath(rel) {
+			return nil, errors.New("the folder is inside .git; give a folder of the working tree")
+		}
+	}
+	if err := checkGit(ctx); err != nil {
+		return nil, err
+	}
+	return repo, repo.readSettings(ctx)
+}
+
+func (s *snapshot) createGitDir(context.Context) error {
+	files := s.repo.skeleton(s.git.dir)
+	files[globalAttributesFile] = s.repo.globalRules("core.attributesfile", "attributes")
+	s.Converts = s.repo.enabled("core.autocrlf", false) || strings.TrimSpace(files["info/attributes"]+files[globalAttributesFile]) != "" ||
+		exists(filepath.Join(s.repo.root, ".gitattributes"))
+	files["borrowed/"] = ""
+	files["config"] += privateConfig
+	for _, rel := range s.task.stateFolders() {
+		files["info/exclude"] += include.Literal(rel) + "/\n"
+	}
+	if err := writeFiles(s.git.dir, files); err != nil {
+		return err
+	}
+	return s.repo.copyIndex(s.git.dir)
+}
+
+func (s *snapshot) borrowObjects(ctx context.Context) error {
+	stores, borrowed := s.repo.objectDirs(), s.git.alternates[0]
+	switch {
+	case s.repo.enabled("index.sparse", false):
+		// Git stores trees even as it reads a sparse index, which would touch linked files.
+		return borrow(ctx, stores, borrowed, copyObject)
+	case s.task.Isolated:
+		return borrow(ctx, stores, borrowed, linkOrCopy)
+	case borrow(ctx, stores, borrowed, os.Link) != nil:
+		s.git.alternates = append(s.git.alternates, stores...)
+	}
+	return nil
+}
+
+// keepUnborrowed serves a task without a copy when links cannot be made: it
+// needs no history, only the files as they were.
+func (s *snapshot) keepUnborrowed(ctx context.Context) error {
+	if len(s.git.alternates) == 1 {
+		return nil
+	}
+	all, err := s.git.entries(ctx)
+	var watched []entry
+	for _, e := range all {
+		if within(e.path, s.task.prefix) {
+			watched = append(watched, e.entry)
+		}
+	}
+	return errors.Join(err, s.git.keep(ctx, watched))
+}

@@ -1,0 +1,116 @@
+package worktree
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// modulesDir, in a task's folder in the store, has a folder like a task's for each filled submodule.
+const modulesDir = "modules"
+
+// fillSubmodules makes a private copy of each submodule in its place in the copy, from the objects
+// at hand. One that cannot be had stays empty, and NotCopied names it.
+func (s *snapshot) fillSubmodules(ctx context.Context) error {
+	filled := make([]*snapshot, len(s.omitted))
+	var group errgroup.Group
+	group.SetLimit(4)
+	for i, e := range s.omitted {
+		if e.mode == modeSubmodule && within(e.path, s.git.only) && isFolderIn(s.task.tree(), e.path) {
+			group.Go(func() (err error) {
+				filled[i], err = s.fill(ctx, e)
+				return err
+			})
+		}
+	}
+	err := group.Wait()
+	for i, submodule := range filled {
+		if submodule == nil {
+			continue
+		}
+		e := &s.omitted[i]
+		g := submodule.task.git(submodule.task.place)
+		g.dir = filepath.Join(g.tree, ".git") // which nobody else has written to yet
+		e.id = cmp.Or(g.head(ctx), e.id)      // so that the copy's git shows the submodule as unchanged
+		s.Submodules = append(s.Submodules, rawPath(e.path))
+		for kind, paths := range submodule.lacks() {
+			for _, path := range paths {
+				s.missing[kind] = append(s.missing[kind], e.path+"/"+path)
+			}
+		}
+	}
+	slices.Sort(s.Submodules)
+	return errors.Join(err, ctx.Err())
+}
+
+// Submodules names the first of those that a copy has filled, from the task's folder.
+func (t *Task) Submodules() (names []string) {
+	var from start
+	_ = readJSON(t.path(startFile), &from) // a task that is not tracked has none
+	for _, path := range from.Submodules[:min(len(from.Submodules), maxNames)] {
+		names = append(names, t.relative(string(path)))
+	}
+	return names
+}
+
+// isFolderIn follows no link.
+func isFolderIn(top, path string) bool {
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return false
+	}
+	defer root.Close()
+	info, _, _ := look(root, path)
+	return info != nil && info.IsDir()
+}
+
+// submodule is the task whose copy is the submodule at path in this task's copy.
+func (t *Task) submodule(path string) *Task {
+	tree := filepath.Join(t.tree(), path)
+	return &Task{
+		Source: filepath.Join(t.root, path), Workdir: tree, Isolated: true, Tracked: true,
+		store: t.store, id: filepath.Join(t.id, modulesDir, digest([]byte(path))[:12]), root: filepath.Join(t.root, path), place: tree,
+	}
+}
+
+// fill returns nil if the submodule cannot be had.
+func (s *snapshot) fill(ctx context.Context, e entry) (*snapshot, error) {
+	t := s.task.submodule(e.path)
+	repo := repositoryAt(t.root)
+	isCheckedOut := repo != nil && isFolderIn(s.repo.root, e.path)
+	if !isCheckedOut {
+		if repo = s.storedModule(ctx, e.path); repo == nil {
+			return nil, nil
+		}
+		repo.root, t.root = t.place, t.place // an empty folder
+	}
+	if !isCheckedOut || s.baseCommit != "" {
+		t.options.Base = e.id
+	}
+	submodule := &snapshot{task: t, repo: repo, patterns: s.patterns.Below(e.path)}
+	if repo.readSettings(ctx) != nil || os.MkdirAll(t.path(), 0o700) != nil || submodule.take(ctx) != nil {
+		return nil, errors.Join(removeAll(t.path()), removeAll(t.place), os.Mkdir(t.place, 0o777))
+	}
+	return submodule, nil
+}
+
+// storedModule finds the repository of a submodule that is not checked out, as in a linked worktree.
+func (s *snapshot) storedModule(ctx context.Context, path string) *repository {
+	out, _ := s.git.run(ctx, "config", "-z", "--no-includes", "--blob", ":.gitmodules", "--get-regexp", `^submodule\..*\.path$`)
+	for _, setting := range fields(out) {
+		key, value, _ := strings.Cut(setting, "\n")
+		name := strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
+		for _, holder := range []string{s.repo.dir, s.repo.common} {
+			if dir := filepath.Join(holder, "modules", name); value == path && safePath(name) && exists(filepath.Join(dir, "HEAD")) {
+				return &repository{dir: dir, common: dir}
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,73 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+func (s *snapshot) addUncommitted(ctx context.Context) error {
+	if s.baseCommit != "" {
+		return nil
+	}
+	// A file can vanish while it is read, if someone is working in the folder.
+	return retry(ctx, func() error {
+		uncommitted, nested, ignored, err := s.task.scan(ctx, s.git)
+		if uncommitted = s.withoutEnvironments(uncommitted); err == nil {
+			err = s.refuseTooMuch(uncommitted)
+		}
+		if err != nil {
+			return err
+		}
+		for _, path := range nested {
+			if !slices.Contains(s.Nested, rawPath(path)) {
+				s.Nested = append(s.Nested, rawPath(path))
+			}
+		}
+		if err := s.git.capture(ctx, uncommitted, &s.start); err != nil || s.task.Isolated {
+			return err
+		}
+		s.Ignored = ignored
+		return s.keepOriginals(uncommitted)
+	})
+}
+
+// The most that a starting point stores of untracked files.
+const (
+	maxUntrackedFiles = 50_000
+	maxUntrackedBytes = 1 << 30
+)
+
+var errTooMuch = errors.New("more than 50,000 files or 1 GiB are untracked")
+
+func (s *snapshot) refuseTooMuch(uncommitted []entry) error {
+	var files, size int64
+	var worst string
+	shares := map[string]int64{}
+	for _, e := range uncommitted {
+		if info, err := os.Lstat(filepath.Join(s.repo.root, e.path)); err == nil && !e.present() {
+			files, size = files+1, size+info.Size()
+			top, _, _ := strings.Cut(strings.TrimPrefix(e.path, s.task.prefix), "/")
+			if shares[top] += max(info.Size(), maxUntrackedBytes/maxUntrackedFiles); shares[top] > shares[worst] {
+				worst = top
+			}
+		}
+		if files > maxUntrackedFiles || size > maxUntrackedBytes {
+			return fmt.Errorf("%w, most of it in %s; name that in .gitignore or .git/info/exclude", errTooMuch, worst)
+		}
+	}
+	return nil
+}
+
+func retry(ctx context.Context, attempt func() error) (err error) {
+	for range 3 {
+		if err = attempt(); err == nil || ctx.Err() != nil || errors.Is(err, errTooMuch) {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,144 @@
+package worktree
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// ErrNothingToUndo is Undo's answer for a task that is neither closed nor in the checkout.
+var ErrNothingToUndo = errors.New("there is nothing to undo")
+
+// Undone is what Undo did.
+type Undone struct {
+	Files  []File // of the checkout, as the undo changed them
+	Redone bool   // an earlier undo was taken back
+}
+
+// Undo takes the task's changes out of the checkout, three ways and all or none, and moves a closed
+// copy back to Workdir. For a task without a copy they are those of its last turn (see Review), and a second Undo
+// puts them back. The caller holds Lock.
+func (t *Task) Undo(ctx context.Context) (undone Undone, err error) {
+	if err := t.Recover(ctx); err != nil {
+		return undone, err
+	}
+	sets, err := t.toUndo(ctx)
+	if err != nil {
+		return undone, err
+	}
+	if len(sets) > 0 {
+		if undone, err = t.undoSets(ctx, sets); err != nil {
+			return undone, err
+		}
+	}
+	switch closing := t.Closing(); {
+	case len(sets) == 0 && !(t.Isolated && closing.State.Closed()):
+		return undone, ErrNothingToUndo
+	case t.Isolated:
+		return undone, errors.Join(beforeStep(), t.reopen())
+	case closing.State.Closed():
+		if closing.State = Discarded; undone.Redone {
+			closing.State = Applied
+		}
+		return undone, t.Close(closing)
+	}
+	return undone, nil
+}
+
+// toUndo returns the sets that the next undo takes back, the newest first.
+func (t *Task) toUndo(ctx context.Context) ([]*editSet, error) {
+	if !t.Isolated {
+		return t.toUndoInPlace(ctx)
+	}
+	sets, err := t.doneEditSets()
+	if i := slices.IndexFunc(sets, func(s *editSet) bool { return s.Kind != kindApply }); i >= 0 {
+		sets = sets[:i]
+	}
+	return sets, err
+}
+
+// IsInCheckout reports whether the checkout holds the task's changes, or some of them.
+func (t *Task) IsInCheckout() bool {
+	sets, _ := t.doneEditSets()
+	if t.Isolated {
+		return len(sets) > 0 && sets[0].Kind == kindApply
+	}
+	return len(sets) == 0 || sets[0].Kind != kindUndo || sets[0].Name < t.lastTurn().Name
+}
+
+func (t *Task) undoSets(ctx context.Context, sets []*editSet) (undone Undone, err error) {
+	for _, s := range sets {
+		defer s.close()
+	}
+	unlock, err := t.lockCheckout(ctx)
+	if err != nil {
+		return undone, err
+	}
+	defer unlock()
+	target, err := t.openTarget()
+	if err != nil {
+		return undone, err
+	}
+	defer target.Close()
+	if err := t.refuseUndoElsewhere(ctx); err != nil {
+		return undone, nothingWas("undone", err)
+	}
+	kind := kindUndo
+	if undone.Redone = sets[0].Kind == kindUndo; undone.Redone {
+		kind = kindRedo
+	}
+	set, conflicts, err := t.reverse(ctx, target, kind, sets...)
+	if err != nil {
+		return undone, err
+	}
+	defer set.close()
+	if len(conflicts.Files) > 0 {
+		return undone, conflicts
+	}
+	if undone.Files, err = t.counted(ctx, set); err == nil {
+		err = t.writeCheckout(ctx, target, set)
+	}
+	return undone, nothingWas("undone", err)
+}
+
+// counted lists what a set changes, with counts of lines.
+func (t *Task) counted(ctx context.Context, set *editSet) ([]File, error) {
+	files := set.files()
+	if len(files) == 0 {
+		return files, nil
+	}
+	c, err := t.compareAt(t.root)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	g, err := c.emptyGitDir("counted", false)
+	if err != nil {
+		return nil, err
+	}
+	i, err := g.importTo(ctx, "HEAD", "", "dshbridge <> 0 +0000")
+	if err != nil {
+		return nil, err
+	}
+	for _, side := range []func(edit) storedContent{func(e edit) storedContent { return e.Before }, func(e edit) storedContent { return e.After }} {
+		i.commit("", "")
+		for n, e := range set.Edits {
+			c, failed := set.load(side(e))
+			err = errors.Join(err, failed)
+			i.setData(fmt.Sprint(n), modeFile, c.data)
+		}
+	}
+	if _, err := i.finish(err); err != nil {
+		return nil, err
+	}
+	out, err := g.run(ctx, "diff-tree", "-z", "--numstat", "--no-renames", "HEAD^", "HEAD")
+	counts := parseNumstat(fields(out))
+	for n := range files {
+		count := counts[fmt.Sprint(n)]
+		files[n].Added, files[n].Removed, files[n].Binary = count.Added, count.Removed, count.Binary
+	}
+	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
+	return files, err
+}

@@ -1,0 +1,57 @@
+package worktree
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"dshbridge/dsh/dshtest/need"
+)
+
+// writeWithoutGit replaces a folder's file, so that Windows' refusals can be met where there is no git.
+func writeWithoutGit(t *testing.T, dir, name string, after content) {
+	t.Helper()
+	task := &Task{store: NewStore(t.TempDir()), id: "x"}
+	target, err := os.OpenRoot(dir)
+	must(t, err)
+	defer target.Close()
+	set, err := task.newEditSet(kindApply)
+	must(t, err)
+	defer set.close()
+	found, _, err := look(target, name)
+	must(t, err)
+	before, err := readContent(target, name, found)
+	must(t, err)
+	must(t, set.add(name, found, before, after))
+	must(t, task.writeCheckout(t.Context(), target, set))
+	equal(t, false, exists(filepath.Join(dir, task.stagingDir())))
+}
+
+func TestReadOnlyAndHeldFilesAreWritten(t *testing.T) {
+	for _, mode := range []os.FileMode{0o444, 0o666} {
+		for _, after := range []content{{Exists: true, Mode: mode, data: []byte("new")}, {}} {
+			dir := t.TempDir()
+			name := filepath.Join(dir, "a")
+			must(t, os.WriteFile(name, []byte("old"), mode))
+			editor, err := os.Open(name)
+			must(t, err)
+			time.AfterFunc(100*time.Millisecond, func() { _ = editor.Close() })
+			writeWithoutGit(t, dir, "a", after)
+			equal(t, string(after.data), readSmall(name))
+			if info, err := os.Stat(name); after.Exists {
+				must(t, err)
+				equal(t, mode&0o200, info.Mode()&0o200)
+			}
+		}
+	}
+}
+
+func TestLinksHaveThePlatformsSeparators(t *testing.T) {
+	need.Symlinks(t)
+	dir := t.TempDir()
+	writeWithoutGit(t, dir, "link", content{Exists: true, Mode: os.ModeSymlink, data: []byte("d/f")})
+	target, err := os.Readlink(filepath.Join(dir, "link"))
+	must(t, err)
+	equal(t, filepath.Join("d", "f"), target)
+}
