@@ -12,7 +12,7 @@ import (
 // The figures are not judged here: only who takes part in which row.
 func TestRowsLeaveOutWhoCannotTakePart(t *testing.T) {
 	dshtest.Require(t)
-	if !strings.HasPrefix(dshtest.Version(), "0.1.0") {
+	if !strings.HasPrefix(dshtest.Chosen().Version(), "0.1.0") {
 		t.Skip("the benchmark drives the classic wire")
 	}
 	binary, err := dshtest.Binary(t.Context())

@@ -65,7 +65,7 @@ func run(ctx context.Context, pattern string, peerCommand []string, out, progres
 		}
 	}
 	b.resting.Wait()
-	fmt.Fprintf(out, "\nDSH %s on a scripted model; %s/%s, %d cores; medians.\n\n", dshtest.Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	fmt.Fprintf(out, "\nDSH %s on a scripted model; %s/%s, %d cores; medians.\n\n", dshtest.Chosen().Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
 	return errors.Join(printComparison(out, lines, len(peerCommand) > 0), printGrowth(out, lines))
 }
 

@@ -24,7 +24,7 @@ func main() {
 }
 
 func run(ctx context.Context, out io.Writer) error {
-	fmt.Fprintf(out, "Starting DSH %s in a throwaway home. The first run installs it into %s.\n", dshtest.Version(), dshtest.CacheDir())
+	fmt.Fprintf(out, "Starting DSH %s in a throwaway home. The first run installs it into %s.\n", dshtest.Chosen().Version(), dshtest.CacheDir())
 	fmt.Fprintln(out, "DSH, its tools and the bridge are real. The model is scripted: it needs no key, plays the replies that")
 	fmt.Fprintln(out, "it is given, and counts as cached whatever a request shares with an earlier one, at 4 bytes a token.")
 	host, err := dshtest.Start(ctx)

@@ -8,5 +8,5 @@
 //	DSHBRIDGE_TEST_REAL=1  run the tests that need DSH, instead of skipping them
 //	DSHBRIDGE_CACHE        where Node, DSH and built binaries are kept
 //	DSHBRIDGE_BIN          a bridge binary to use instead of building one
-//	DSH_VERSION            a version of DSH to use instead of the pinned one
+//	DSH_VERSION            the Release to run: 0.2 (the default), 0.2-pip, 0.1, or a version on npm
 package dshtest

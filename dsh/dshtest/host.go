@@ -19,6 +19,7 @@ import (
 // A Host is a real `dsh web` on a scripted model, in a throwaway home.
 // Stop, Kill, Restart and Close must not overlap one another.
 type Host struct {
+	Release   Release  // empty after Attach
 	URL       string   // such as http://127.0.0.1:41463
 	LaunchURL string   // as DSH last printed it: with a token, if it has a login
 	Remote    bool     // whether it speaks the remote wire, of DSH 0.1.2 and later
@@ -34,11 +35,20 @@ type Host struct {
 	output  *Transcript
 }
 
-// New starts a Host that lasts as long as the test. See Require.
+// New is Chosen().New.
 func New(t testing.TB) *Host {
 	t.Helper()
-	Require(t)
-	h, err := Start(t.Context())
+	return Chosen().New(t)
+}
+
+// Start is Chosen().Start.
+func Start(ctx context.Context) (*Host, error) { return Chosen().Start(ctx) }
+
+// New starts a Host that lasts as long as the test. See Require.
+func (r Release) New(t testing.TB) *Host {
+	t.Helper()
+	r.Require(t)
+	h, err := r.Start(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -48,12 +58,12 @@ func New(t testing.TB) *Host {
 
 // Start installs DSH if need be, and returns once it answers. The context
 // bounds the start alone.
-func Start(ctx context.Context) (*Host, error) {
+func (r Release) Start(ctx context.Context) (*Host, error) {
 	node, err := Node(ctx)
 	if err != nil {
 		return nil, err
 	}
-	bin, err := install(ctx)
+	bin, err := r.install(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -61,9 +71,9 @@ func Start(ctx context.Context) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
-	h := &Host{Root: root, Home: filepath.Join(root, ".dsh"), Model: startModel()}
+	h := &Host{Release: r, Root: root, Home: filepath.Join(root, ".dsh"), Model: startModel()}
 	h.command = []string{filepath.Join(bin, "dsh")}
-	h.Env = append(HomeEnv(root), pathWith(node, bin),
+	h.Env = append(HomeEnv(root), pathWith(bin, node),
 		"DSH_HOME="+h.Home, "DSH_TELEMETRY_MODE=DISABLED",
 		"DEEPSEEK_API_KEY=scripted", "DEEPSEEK_BASE_URL="+h.Model.URL, "DEEPSEEK_SEARCH_BASE_URL="+h.Model.URL)
 	if runtime.GOOS == "windows" {
@@ -74,7 +84,8 @@ func Start(ctx context.Context) (*Host, error) {
 		h.Close()
 		return nil, err
 	}
-	h.URL, h.Remote = "http://127.0.0.1:"+h.port, h.cookie != ""
+	h.URL = "http://127.0.0.1:" + h.port
+	h.Remote = h.cookie != ""
 	return h, nil
 }
 
@@ -129,7 +140,7 @@ func (h *Host) boot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if launch.String() != h.LaunchURL {
+	if launch.String() != h.LaunchURL { // An unchanged one may be read during a restart.
 		h.LaunchURL = launch.String()
 	}
 	if h.port != "" {

@@ -2,6 +2,7 @@ package dshtest
 
 import (
 	"encoding/json"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -29,8 +30,10 @@ func awaitTurns(t *testing.T, h *Host, session string, count int) {
 	t.Fatalf("turn %d never ended:\n%s", count, h.Output())
 }
 
-func TestHostPlaysScriptsAcrossARestart(t *testing.T) {
-	h, ctx := New(t), t.Context()
+func TestHostPlaysScriptsAcrossARestart(t *testing.T) { EachHost(t, playScriptsAcrossARestart) }
+
+func playScriptsAcrossARestart(t *testing.T, h *Host) {
+	ctx := t.Context()
 	dir := h.Folder()
 	var created struct{ SessionID string }
 	must(t, h.RPC(ctx, "session.create", object{"cwd": dir}, &created))
@@ -66,5 +69,17 @@ func TestHostPlaysScriptsAcrossARestart(t *testing.T) {
 	must(t, json.Unmarshal(messages[len(messages)-1], &last))
 	if last.Usage.InputTokens == 0 || last.Usage.CacheReadTokens < 10*last.Usage.InputTokens {
 		t.Errorf("usage = %+v, want most of the input cached", last.Usage)
+	}
+}
+
+func TestOnlyTheMendedWheelHasWorkspaces(t *testing.T) {
+	for release, want := range map[Release]error{V02: nil, V02Pip: errNoMethod} {
+		t.Run(string(release), func(t *testing.T) {
+			h := release.New(t)
+			err := h.RPC(t.Context(), "workspace.create", object{"path": h.Folder()}, nil)
+			if !errors.Is(err, want) {
+				t.Errorf("got %v, want %v", err, want)
+			}
+		})
 	}
 }

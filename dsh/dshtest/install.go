@@ -1,7 +1,6 @@
 package dshtest
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,8 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 )
-
-const pinnedVersion = "0.1.0-rc.8"
 
 // Native parts come prebuilt, so only DSH's own step runs: it sets a run bit.
 const pnpmSettings = `nodeLinker: hoisted
@@ -32,29 +29,30 @@ const earlyCordis = `overrides:
   "@deepseek-ai/schemastery": 3.18.1
 `
 
-// Version is the version of DSH under test: DSH_VERSION, else the pinned one.
-func Version() string {
-	return cmp.Or(os.Getenv("DSH_VERSION"), pinnedVersion)
+// install puts the release into the cache unless it is there, and returns the folder of the dsh command.
+func (r Release) install(ctx context.Context) (string, error) {
+	if r == V02 || r == V02Pip {
+		return installWheel(ctx, r)
+	}
+	return installFromNPM(ctx, r.Version())
 }
 
-// install puts DSH into the cache unless it is there, and returns the folder of
-// the dsh command. Start does this by itself.
-func install(ctx context.Context) (string, error) {
+func installFromNPM(ctx context.Context, version string) (string, error) {
 	node, err := Node(ctx)
 	if err != nil {
 		return "", err
 	}
-	dir, err := cached(ctx, "dsh-"+Version(), func(dir string) error {
+	dir, err := cached(ctx, "dsh-"+version, func(dir string) error {
 		// npm takes minutes to resolve DSH's peer dependencies, and pnpm seconds.
 		pnpm, err := NPM(ctx, "pnpm-12", "pnpm@12")
 		if err != nil {
 			return err
 		}
 		settings := pnpmSettings
-		if strings.HasPrefix(Version(), "0.1.0-") {
+		if strings.HasPrefix(version, "0.1.0-") {
 			settings += earlyCordis
 		}
-		manifest := fmt.Sprintf(`{"private": true, "dependencies": {"@deepseek-ai/dsh": %q}}`, Version())
+		manifest := fmt.Sprintf(`{"private": true, "dependencies": {"@deepseek-ai/dsh": %q}}`, version)
 		if err := errors.Join(
 			os.WriteFile(filepath.Join(dir, "package.json"), []byte(manifest), 0o600),
 			os.WriteFile(filepath.Join(dir, "pnpm-workspace.yaml"), []byte(settings), 0o600),

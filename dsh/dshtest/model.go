@@ -23,7 +23,7 @@ const (
 	cachedRequests = 16
 )
 
-// A Model imitates DeepSeek's chat API by playing the Script in a prompt. It
+// A Model imitates DeepSeek's chat and messages APIs by playing the Script in a prompt. It
 // reports as cached the longest prefix that a request shares with a recent one.
 type Model struct {
 	URL string
@@ -67,6 +67,7 @@ func (m *Model) Unscripted() map[string]int {
 
 type chatRequest struct {
 	Tools    json.RawMessage `json:"tools"`
+	System   json.RawMessage `json:"system"` // only in the messages API
 	Messages json.RawMessage `json:"messages"`
 }
 
@@ -88,7 +89,12 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	m.stream(w, step, string(request.Tools)+string(request.Messages))
+	played := m.play(step, string(request.Tools)+string(request.System)+string(request.Messages))
+	if strings.HasSuffix(r.URL.Path, "/messages") {
+		played.streamMessages(w)
+	} else {
+		played.streamChat(w)
+	}
 }
 
 // read decodes a request and picks the step that answers it.
@@ -103,21 +109,21 @@ func (m *Model) read(body io.Reader, request *chatRequest) (Step, error) {
 	if len(request.Tools) <= len("null") {
 		return Say("Scripted session"), nil // DSH asks for titles without offering tools.
 	}
-	var messages []chatMessage
-	if err := json.Unmarshal(request.Messages, &messages); err != nil {
+	messages, err := splitMessages(request.Messages)
+	if err != nil {
 		return Step{}, err
 	}
 	played := 0
 	for _, message := range slices.Backward(messages) {
-		if message.Role == "assistant" {
+		if message.role == "assistant" {
 			played++
-		} else if prompt := message.text(); message.Role == "user" && strings.Contains(prompt, scriptMark) {
+		} else if prompt := message.text; message.role == "user" && strings.Contains(prompt, scriptMark) {
 			step, err := m.step(prompt, played)
 			if step.Run != "" {
 				step = step.Given(promptsIn(messages))
 			}
 			return step, err
-		} else if message.Role == "user" && played == 0 {
+		} else if message.role == "user" && played == 0 {
 			m.mu.Lock()
 			m.unscripted[prompt]++
 			m.mu.Unlock()
@@ -145,49 +151,71 @@ func (m *Model) step(prompt string, index int) (Step, error) {
 
 func promptsIn(messages []chatMessage) (prompts string) {
 	for _, message := range messages {
-		if message.Role == "user" {
-			prompts += message.text() + "\n"
+		if message.role == "user" {
+			prompts += message.text + "\n"
 		}
 	}
 	return prompts
 }
 
 type chatMessage struct {
-	Role    string          `json:"role"`
-	Content json.RawMessage `json:"content"` // a string, or a list of parts
+	role string
+	text string
 }
 
-func (c chatMessage) text() string {
-	var text string
-	var parts []struct{ Text string }
-	if json.Unmarshal(c.Content, &text) != nil && json.Unmarshal(c.Content, &parts) == nil {
-		for _, part := range parts {
-			text += part.Text
+// splitMessages gives each text block of a user's message as a message of its own. The messages API
+// has one user message between two replies, so DSH joins prompts, notes and tool results into it.
+func splitMessages(encoded json.RawMessage) ([]chatMessage, error) {
+	var sent []struct {
+		Role    string
+		Content json.RawMessage // a string, or a list of blocks
+	}
+	if err := json.Unmarshal(encoded, &sent); err != nil {
+		return nil, err
+	}
+	var messages []chatMessage
+	for _, message := range sent {
+		var text string
+		if message.Role != "user" || json.Unmarshal(message.Content, &text) == nil {
+			messages = append(messages, chatMessage{message.Role, text})
+			continue
+		}
+		var blocks []struct{ Type, Text string }
+		if err := json.Unmarshal(message.Content, &blocks); err != nil {
+			return nil, err
+		}
+		for _, block := range blocks {
+			if block.Type == "text" {
+				messages = append(messages, chatMessage{message.Role, block.Text})
+			}
 		}
 	}
-	return text
+	return messages, nil
 }
 
-func (m *Model) stream(w io.Writer, step Step, input string) {
-	const delta = `data: {"choices":[{"delta":%s}]}` + "\n\n"
+// play makes the reply for a step, given the whole input as one text.
+func (m *Model) play(step Step, input string) reply {
 	text := []rune(strings.Repeat(step.Text, max(step.Repeat, 1)))
+	r := reply{
+		inputTokens:  len(input) / bytesPerToken,
+		cachedTokens: m.cache(input) / bytesPerToken,
+		outputTokens: len(text)/bytesPerToken + 1,
+	}
 	chunks := max(step.Chunks, 1)
 	for piece := range slices.Chunk(text, max((len(text)+chunks-1)/chunks, 1)) {
-		fmt.Fprintf(w, delta, `{"content":`+marshal(string(piece))+`}`)
+		r.pieces = append(r.pieces, string(piece))
 	}
 	finish := "stop"
-	for index, call := 0, &step; call != nil && call.Tool != ""; index, call = index+1, call.Then {
+	for call := &step; call != nil && call.Tool != ""; call = call.Then {
 		finish = "tool_calls"
 		arguments := "{}"
 		if call.Args != nil {
 			arguments = marshal(call.Args)
 		}
-		fmt.Fprintf(w, delta, fmt.Sprintf(`{"tool_calls":[{"index":%d,"id":"call_%d","type":"function","function":{"name":%s,"arguments":%s}}]}`,
-			index, m.toolCalls.Add(1), marshal(call.Tool), marshal(arguments)))
+		r.calls = append(r.calls, toolCall{fmt.Sprint("call_", m.toolCalls.Add(1)), call.Tool, arguments})
 	}
-	fmt.Fprintf(w, `data: {"choices":[{"delta":{},"finish_reason":%s}],"usage":{"prompt_tokens":%d,"prompt_cache_hit_tokens":%d,"completion_tokens":%d}}`+"\n\n",
-		marshal(cmp.Or(step.Finish, finish)), len(input)/bytesPerToken, m.cache(input)/bytesPerToken, len(text)/bytesPerToken+1)
-	fmt.Fprint(w, "data: [DONE]\n\n")
+	r.finish = cmp.Or(step.Finish, finish)
+	return r
 }
 
 // cache remembers input, and returns how many of its first bytes were known.

@@ -2,12 +2,10 @@ package dshtest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 )
 
 // Node returns the folder of a Node that DSH runs on: the one on PATH if it is
@@ -18,20 +16,11 @@ func Node(ctx context.Context) (string, error) {
 			return filepath.Dir(node), nil
 		}
 	}
-	dir, err := cached(ctx, "node-24", func(dir string) error {
-		if _, err := exec.LookPath("micromamba"); err != nil {
-			return errors.New("DSH needs Node 22.19 or later: put it on PATH (https://nodejs.org), or install micromamba, which then fetches it")
-		}
-		return run(exec.CommandContext(ctx, "micromamba", "create", "--yes", "--quiet",
-			"--prefix", filepath.Join(dir, "env"), "--override-channels", "--channel", "conda-forge", "nodejs=24"))
-	})
+	bin, err := Conda(ctx, "node-24", "nodejs=24")
 	if err != nil {
-		return "", err
+		return "", fmt.Errorf("DSH needs Node 22.19 or later (https://nodejs.org), and none is on PATH: %w", err)
 	}
-	if runtime.GOOS == "windows" {
-		return filepath.Join(dir, "env"), nil
-	}
-	return filepath.Join(dir, "env", "bin"), nil
+	return bin, nil
 }
 
 func runsDSH(nodeVersion string) bool {

@@ -9,19 +9,31 @@ import (
 	"testing"
 )
 
-// Require skips a test that needs the real DSH, unless DSHBRIDGE_TEST_REAL is 1.
-// Then it installs DSH if need be, and fails the test if it cannot.
+// Real reports whether this run is to include the tests that need a real DSH.
+func Real() bool { return os.Getenv("DSHBRIDGE_TEST_REAL") == "1" }
+
+// Require is Chosen().Require.
 func Require(t testing.TB) {
 	t.Helper()
+	Chosen().Require(t)
+}
+
+// Require skips a test that needs this release, unless the run is Real and DSH_VERSION names no other.
+// Then it installs the release if need be, and fails the test if it cannot.
+func (r Release) Require(t testing.TB) {
+	t.Helper()
 	requireReal(t)
-	if _, err := install(t.Context()); err != nil {
+	if namedRelease() != "" && namedRelease() != r {
+		t.Skipf("it needs DSH %s, and DSH_VERSION is %s", r, namedRelease())
+	}
+	if _, err := r.install(t.Context()); err != nil {
 		t.Fatal(err)
 	}
 }
 
 func requireReal(t testing.TB) {
 	t.Helper()
-	if os.Getenv("DSHBRIDGE_TEST_REAL") != "1" {
+	if !Real() {
 		skipWithNotice(t, "skipping the tests that need a real DSH or a browser: `make test` runs them (it sets DSHBRIDGE_TEST_REAL=1)")
 	}
 }

@@ -3,7 +3,6 @@ package rig
 import (
 	"context"
 	"encoding/json"
-	"os"
 	"testing"
 
 	"dshbridge/dsh/dshtest"
@@ -17,7 +16,7 @@ var imitated bool
 // but run on the imitation of the newest DSH. A test is skipped once it sends a script that
 // the imitation cannot play; for any other need of the real DSH it calls RealOnly.
 func MainWithImitation(m *testing.M) {
-	imitated = os.Getenv("DSHBRIDGE_TEST_REAL") != "1"
+	imitated = !dshtest.Real()
 	Main(m)
 }
 
