@@ -1,7 +1,6 @@
 package settings
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -15,21 +14,19 @@ import (
 	"strings"
 	"time"
 
-	"dshbridge/internal/atomicfile"
-	"dshbridge/internal/textfile"
+	"dshbridge/internal/versioned"
 	"dshbridge/transport/internal/board"
 	"dshbridge/transport/internal/webpage"
 )
 
-const (
-	recordVersion = 1
-	linkPath      = Path + "/link"
-)
+const linkPath = Path + "/link"
+
+var recordFormat = versioned.Format{Version: 1}
 
 // A record tells other processes of the user where a server is. Each port has
 // its own, since several servers can share a state folder.
 type record struct {
-	Version  int       `json:"version"`
+	versioned.Header
 	Endpoint string    `json:"endpoint"`
 	Secret   string    `json:"secret"`
 	Started  time.Time `json:"started"`
@@ -43,20 +40,15 @@ func recordsDir(stateDir string) string { return filepath.Join(stateDir, "server
 
 // Announce lets Find reach this page, until withdraw is called.
 func (p *Page) Announce(stateDir string) (withdraw func(), err error) {
-	data, err := json.Marshal(record{recordVersion, p.options.Endpoint.String(), p.recordSecret, time.Now()})
-	if err != nil {
-		return nil, err
-	}
-	if err := os.MkdirAll(recordsDir(stateDir), 0o700); err != nil {
-		return nil, err
-	}
+	own := record{Endpoint: p.options.Endpoint.String(), Secret: p.recordSecret, Started: time.Now()}
 	path := filepath.Join(recordsDir(stateDir), url.QueryEscape(p.options.Endpoint.Host)+".json")
 	return func() {
 		// A successor may have taken the port while this server was finishing its calls.
-		if now, _ := atomicfile.Read(path); bytes.Equal(now, data) {
+		var now record
+		if recordFormat.Read(path, &now) == nil && now.Secret == own.Secret {
 			os.Remove(path)
 		}
-	}, atomicfile.Write(path, data)
+	}, recordFormat.Write(path, &own)
 }
 
 func (p *Page) newLink(r *http.Request) (any, error) {
@@ -101,15 +93,14 @@ func readRecords(stateDir string) (records []record, problem error) {
 			continue
 		}
 		var r record
-		switch data, err := textfile.Read(path); {
-		case err != nil && !errors.Is(err, textfile.ErrEncoding):
-			problem = err
-		case json.Unmarshal(data, &r) == nil && r.Version == recordVersion:
+		err := recordFormat.Read(path, &r)
+		switch {
+		case err == nil:
 			records = append(records, r)
-		case r.Version > recordVersion:
-			problem = fmt.Errorf("%s was written by a newer dshbridge: upgrade this one", path)
+		case versioned.IsDamaged(err):
+			problem = fmt.Errorf("%w: delete it, and start `dshbridge http` again", err)
 		default:
-			problem = fmt.Errorf("%s is damaged: delete it, and start `dshbridge http` again", path)
+			problem = err
 		}
 	}
 	slices.SortFunc(records, func(a, b record) int { return b.Started.Compare(a.Started) })

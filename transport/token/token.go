@@ -70,7 +70,7 @@ func (s Store) Current() (Token, error) {
 }
 
 // Parse returns a token that comes from elsewhere, less any space around it. A short one passes,
-// since dsh-cordis-mcp accepts it.
+// since DSH_MCP_TOKEN may be short.
 func Parse(value string) (string, error) {
 	value = tidy(value)
 	return value, cmp.Or(check(value, 1), checkLiteral(value))
@@ -149,7 +149,7 @@ var variableReference = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // checkLiteral refuses a reference to a variable. A client would expand it, or else something has
-// failed to, and anyone can guess it. A stored token is exempt, since earlier releases took these.
+// failed to, and anyone can guess it. A stored token is in use, so it is not checked.
 func checkLiteral(value string) error {
 	if variableReference().MatchString(value) {
 		return fmt.Errorf("%w: it holds an unexpanded variable, in a form such as ${NAME} that clients replace. Use the value itself", ErrInvalid)

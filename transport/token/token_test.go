@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"dshbridge/dsh/dshtest/need"
+
+	"dshbridge/internal/versioned"
 )
 
 const chosen = "chosen-0123456789"
@@ -132,7 +134,7 @@ func TestANewerFileIsLeftAlone(t *testing.T) {
 	_, currentErr := s.Current()
 	_, rotateErr := s.Rotate()
 	for _, err := range []error{currentErr, rotateErr, s.Set(chosen), s.Reset()} {
-		if !errors.Is(err, errNewer) {
+		if !errors.Is(err, versioned.ErrNewer) {
 			t.Errorf("err = %v", err)
 		}
 	}

@@ -3,7 +3,6 @@ package tasks
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,19 +10,19 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"dshbridge/internal/atomicfile"
-	"dshbridge/jsonrpc/rawjson"
+	"dshbridge/internal/versioned"
 )
 
 const (
-	recordVersion = 1
-	lockName      = "lock"
-	lockTimeout   = 5 * time.Second
+	lockName    = "lock"
+	lockTimeout = 5 * time.Second
 )
+
+var format = versioned.Format{Version: 1}
 
 // A record is what every process knows of a task.
 type record struct {
-	Version   int       `json:"version"`
+	versioned.Header
 	ID        string    `json:"taskId"`
 	CreatedAt time.Time `json:"createdAt"`
 	Resume    Call      `json:"resume"`
@@ -46,26 +45,13 @@ func (s store) path(id string) string {
 	return filepath.Join(string(s), fmt.Sprintf("%x.json", sum[:16]))
 }
 
-func (s store) read(id string) (r record, err error) {
-	text, err := atomicfile.Read(s.path(id))
-	if err != nil {
-		return r, err
-	}
-	if err = json.Unmarshal(text, &r); err == nil && r.Version != recordVersion {
-		err = fmt.Errorf("its format is version %d, and this server reads %d", r.Version, recordVersion)
-	}
-	if err != nil {
-		return r, fmt.Errorf("cannot read the task in %s: %w", s.path(id), err)
-	}
-	return r, nil
+func (s store) read(id string) (record, error) {
+	var r record
+	err := format.Read(s.path(id), &r)
+	return r, err
 }
 
-func (s store) write(r record) error {
-	if err := os.MkdirAll(string(s), 0o700); err != nil {
-		return err
-	}
-	return atomicfile.Write(s.path(r.ID), rawjson.Must(r))
-}
+func (s store) write(r record) error { return format.Write(s.path(r.ID), &r) }
 
 // finish stores a record with its final state, unless one is stored already, and returns the one
 // that holds. So all processes report the same end.

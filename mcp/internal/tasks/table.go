@@ -56,7 +56,7 @@ func NewTable(dir string, resume func(call Call, capabilities json.RawMessage) (
 
 // Add makes a task of a running handler. The id starts with the label.
 func (t *Table) Add(label string, resume Call, handler Handler) Task {
-	r := record{Version: recordVersion, ID: newID(label), CreatedAt: timestamp(time.Now()), Resume: resume}
+	r := record{ID: newID(label), CreatedAt: timestamp(time.Now()), Resume: resume}
 	if err := t.store.write(r); err != nil {
 		t.log.Warn().Err(err).Msg("an MCP task could not be stored, and will end with this process")
 	}

@@ -2,10 +2,8 @@
 package plugin
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,17 +12,14 @@ import (
 	"slices"
 
 	"dshbridge/dsh/companion"
-	"dshbridge/internal/atomicfile"
-	"dshbridge/internal/textfile"
+	"dshbridge/internal/versioned"
 )
 
-const formatVersion = 1
-
-var errNewer = errors.New("was written by a newer dshbridge: upgrade this one")
+var format = versioned.Format{Version: 1}
 
 // Saved is a plugin's file in the state folder.
 type Saved struct {
-	Version int            `json:"version"`
+	versioned.Header
 	Name    string         `json:"name"`
 	Purpose string         `json:"purpose"`
 	Code    companion.Code `json:"code"`
@@ -72,17 +67,15 @@ func (s Store) All() (all []Saved, problem error) {
 	return all, problem
 }
 
-func read(path string) (saved Saved, err error) {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return saved, err
-	}
-	err = json.Unmarshal(text, &saved)
-	switch {
-	case saved.Version > formatVersion:
-		return Saved{}, fmt.Errorf("%s %w", path, errNewer)
-	case err != nil || saved.Version != formatVersion || saved.Name == "":
+func read(path string) (Saved, error) {
+	var saved Saved
+	err := format.Read(path, &saved)
+	nameless := err == nil && saved.Name == ""
+	if nameless || versioned.IsDamaged(err) {
 		return Saved{}, fmt.Errorf("the saved plugin %s is damaged: mend it or delete it", path)
+	}
+	if err != nil {
+		return Saved{}, err
 	}
 	return saved, nil
 }
@@ -91,17 +84,7 @@ func (s Store) put(saved Saved) error {
 	if s.Dir == "" {
 		return nil
 	}
-	if _, err := read(s.path(saved.Name)); errors.Is(err, errNewer) {
-		return err
-	}
-	saved.Version = formatVersion
-	var text bytes.Buffer
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false) // a person may read the code
-	if err := errors.Join(encoder.Encode(saved), os.MkdirAll(s.Dir, 0o700)); err != nil {
-		return err
-	}
-	return atomicfile.Write(s.path(saved.Name), text.Bytes())
+	return format.Write(s.path(saved.Name), &saved)
 }
 
 // Forget deletes what is saved under a name.

@@ -3,7 +3,6 @@ package price
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -13,6 +12,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/internal/textfile"
+	"dshbridge/internal/versioned"
 )
 
 // A Price is US dollars for a million tokens.
@@ -29,10 +29,9 @@ var listed = Table{
 	"deepseek-v4-pro":              {0.044, 1.32, 3.96},
 }
 
-const (
-	fileVersion = 1
-	example     = `{"version": 1, "models": {"MODEL": {"cacheHit": 0.006, "cacheMiss": 0.3, "output": 1.2}}}`
-)
+const example = `{"version": 1, "models": {"MODEL": {"cacheHit": 0.006, "cacheMiss": 0.3, "output": 1.2}}}`
+
+var format = versioned.Format{Version: 1, Strict: true}
 
 // Load returns the list prices with those of a file over them. The file may be missing or empty.
 // With a faulty one no model has a price, since the list's may be what the user meant to correct.
@@ -43,7 +42,14 @@ func Load(path string) (Table, error) {
 	}
 	var table Table
 	if err == nil {
-		table, err = parse(text)
+		table, err = parse(path, text)
+	}
+	if errors.Is(err, versioned.ErrNewer) {
+		return nil, fmt.Errorf("cannot read the prices: %w", err)
+	}
+	var damaged *versioned.DamagedError
+	if errors.As(err, &damaged) {
+		err = damaged.Cause
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the prices in %s: %w. Write it as %s", path, err, example)
@@ -51,21 +57,14 @@ func Load(path string) (Table, error) {
 	return table, nil
 }
 
-func parse(text []byte) (Table, error) {
-	file := struct {
-		Version int
-		Models  map[string]struct{ CacheHit, CacheMiss, Output *float64 }
-	}{Version: fileVersion}
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&file); err != nil {
+func parse(path string, text []byte) (Table, error) {
+	var file struct {
+		versioned.Header
+		Models map[string]struct{ CacheHit, CacheMiss, Output *float64 }
+	}
+	file.Version = format.Version // A person writes this file, and may leave the version out.
+	if err := format.Decode(path, text, &file); err != nil {
 		return nil, err
-	}
-	if decoder.More() {
-		return nil, errors.New("more follows its first object")
-	}
-	if file.Version != fileVersion {
-		return nil, fmt.Errorf("its format is version %d, and this dshbridge reads %d", file.Version, fileVersion)
 	}
 	table := maps.Clone(listed)
 	for model, p := range file.Models {

@@ -63,7 +63,7 @@ func TestAnEmptyFileGivesTheListPrices(t *testing.T) {
 
 func TestAFaultyFileGivesNoPrice(t *testing.T) {
 	for text, want := range map[string]string{
-		`{} {"models": {}}`:                  "more follows",
+		`{} {"models": {}}`:                  "after top-level value",
 		`{"version": 2}`:                     "version 2",
 		`{"m": {"output": 1}}`:               `unknown field "m"`,
 		`{"models": {"m": {"output": 1}}}`:   `"m" needs`,
