@@ -44,7 +44,7 @@ func (r Result) Text() string {
 	return text.String()
 }
 
-func (r Result) encode() json.RawMessage {
+func (r Result) encode(textOnly bool) json.RawMessage {
 	var out rawjson.Object
 	if r.object == nil {
 		out = out.With("content", append([]Content{}, r.content...))
@@ -60,7 +60,7 @@ func (r Result) encode() json.RawMessage {
 			out = append(out, c)
 		}
 		out = append(out, `"}]}`...)
-		if rawjson.IsObject(r.object) {
+		if !textOnly && rawjson.IsObject(r.object) {
 			out = out.WithRaw("structuredContent", r.object)
 		}
 	}

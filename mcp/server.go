@@ -24,6 +24,9 @@ type Options struct {
 	Name, Version, Instructions string
 	Log                         zerolog.Logger
 
+	// TextOnly leaves structuredContent out of results, for a client that gives its model both forms.
+	TextOnly bool
+
 	// Failure shapes every error of a tool, *ArgumentError and panics included.
 	// Without it, the result is the error's text.
 	Failure func(error) Result

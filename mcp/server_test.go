@@ -60,7 +60,7 @@ func FuzzBothFormsOfAResultAgree(f *testing.F) {
 			Content           []struct{ Text string }
 			StructuredContent json.RawMessage
 		}
-		encoded := result.encode()
+		encoded := result.encode(false)
 		if err := json.Unmarshal(encoded, &got); err != nil || !utf8.Valid(encoded) || strings.Contains(string(encoded), "\n") {
 			t.Fatalf("%s: %v", encoded, err)
 		}

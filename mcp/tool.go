@@ -193,5 +193,5 @@ func (s *Server) callTool(ctx context.Context, caller Caller, p *params) (json.R
 	if err != nil {
 		result = s.options.Failure(err)
 	}
-	return result.encode(), nil
+	return result.encode(s.options.TextOnly), nil
 }

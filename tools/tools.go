@@ -46,6 +46,7 @@ type Options struct {
 	Brief          bool // a turn's result is short, unless its call is verbose
 	BriefUncut     bool // a short result has a long error or check command whole, as for a person
 	SoftErrors     bool // no result has isError
+	TextOnly       bool // no result has structuredContent
 	MaxResult      int
 	KeepDays       int    // how long a closed task can be undone; 0 deletes it at once
 	Approvals      string // auto, caller or human
@@ -77,7 +78,7 @@ func NewServer(options Options) *mcp.Server {
 		Ceiling: limit.Limits{Steps: b.MaxSteps, Minutes: b.MaxMinutes, CostUSD: b.MaxCostUSD},
 	}
 	b.server = mcp.NewServer(mcp.Options{
-		Name: serverName, Version: options.Version, Instructions: b.instructions(), Log: options.Log,
+		Name: serverName, Version: options.Version, Instructions: b.instructions(), Log: options.Log, TextOnly: options.TextOnly,
 		Failure: func(err error) mcp.Result { return mcp.Object(failureOf(err), !b.SoftErrors) },
 	})
 	b.server.EnableTasks(b.MCPTaskDir)

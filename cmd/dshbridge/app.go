@@ -72,8 +72,8 @@ func (a *app) server(httpPath string) *mcp.Server {
 		DSHIsRunning: a.dshIsRunning, MCPTaskDir: filepath.Join(a.StateDir, "mcp-tasks"),
 		MaxSteps: a.MaxSteps, MaxMinutes: a.MaxMinutes, MaxCostUSD: a.MaxCostUSD, PricesPath: filepath.Join(a.StateDir, "prices.json"),
 		Version: version, NameDir: filepath.Join(a.StateDir, "names"), HTTPPath: httpPath, StartsDSH: bool(a.StartDSH),
-		PluginDir: filepath.Join(a.StateDir, "plugins"),
-		Toolsets:  a.Toolsets, Wait: time.Duration(a.Wait), Brief: bool(a.Brief), SoftErrors: bool(a.SoftErrors), MaxResult: a.MaxResult, KeepDays: a.KeepDays,
+		PluginDir: filepath.Join(a.StateDir, "plugins"), TextOnly: bool(a.TextOnly),
+		Toolsets: a.Toolsets, Wait: time.Duration(a.Wait), Brief: bool(a.Brief), SoftErrors: bool(a.SoftErrors), MaxResult: a.MaxResult, KeepDays: a.KeepDays,
 		Approvals: string(a.Approvals), MaxPermission: string(a.MaxPermission), DefaultSession: a.DefaultSession, BriefUncut: a.briefUncut,
 	})
 }

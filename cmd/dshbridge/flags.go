@@ -21,6 +21,7 @@ type flags struct {
 	Wait           seconds  `env:"DSH_MCP_WAIT_S" default:"50" help:"Seconds that a tool waits for a turn, unless it is given timeout_s."`
 	Brief          toggle   `env:"DSH_MCP_BRIEF" help:"Give short results of turns: the final text, without narration and statistics."`
 	SoftErrors     toggle   `env:"DSH_MCP_SOFT_ERRORS" help:"Report a failure by ok: false alone, without isError, for a client that blocks a server after a few."`
+	TextOnly       toggle   `env:"DSH_MCP_TEXT_ONLY" help:"Send a result as text alone, without structuredContent, for a client that gives its model both."`
 	MaxResult      int      `env:"DSH_MCP_MAX_RESULT" default:"20000" help:"Bytes in one result that holds an answer, a transcript, a diff or a list."`
 	Approvals      word     `env:"DSH_MCP_APPROVALS" default:"auto" enum:"auto,caller,human" help:"Who decides approvals: ${enum}."`
 	MaxPermission  word     `env:"DSH_MCP_MAX_PERMISSION" default:"workspace-write" enum:"read-only,workspace-write,danger-full-access" help:"The highest permission that a tool may give a session: ${enum}."`
