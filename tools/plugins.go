@@ -57,7 +57,7 @@ func (b *bridge) connectCompanion(ctx context.Context) (o owner, err error) {
 	if _, err = b.DSH.Reach(ctx); err != nil {
 		return o, err
 	}
-	o.Conn, err = b.Companion.Connect(ctx, b.DSH.URL())
+	o.Conn, err = b.Companion.ConnectFull(ctx, b.DSH.URL())
 	o.saved = plugin.Manager{Runner: o.Conn, Store: plugin.Store{Dir: b.PluginDir}}
 	return o, err
 }

@@ -3,51 +3,90 @@ package companion
 import (
 	"context"
 	"fmt"
-	"os"
 	"path/filepath"
+	"slices"
 	"time"
 )
 
 const (
 	// loadLimit bounds the wait for a running DSH to follow its patch file.
 	loadLimit = 15 * time.Second
-	// rewriteEvery spaces the repeats of a write that DSH missed, as it does one that closely follows another.
-	rewriteEvery = time.Second
+	// hearingTime is enough for DSH to follow a write. From 0.2 it first waits until the file has been quiet for 2 s.
+	hearingTime = 4 * time.Second
+	// firstRewrite is when a write is first repeated, since DSH 0.1 misses one that closely follows an unload.
+	firstRewrite = 400 * time.Millisecond
 )
 
 // awaitLoad waits until a DSH that runs this profile has loaded the named module.
 func (in Installer) awaitLoad(ctx context.Context, name string) error {
-	at := ""
-	loadedAt := func(url string) bool {
-		conn, _ := in.find(ctx, url)
-		at = root(url)
-		return conn != nil && conn.module == name
-	}
-	var loaded bool
-	var err error
+	atBaseURL := in.Profile == WebProfile && in.listening(ctx)
+	// Otherwise one may be running at an address that we were not given.
+	limit := hearingTime
 	switch {
-	case !in.profileHasRun():
-	case in.Profile == WebProfile && in.listening(ctx):
-		if loaded, err = in.await(ctx, name, loadLimit, func() bool { return loadedAt(in.BaseURL) }); !loaded && err == nil {
-			return fmt.Errorf("the companion is installed in %s, but the DSH at %s has not loaded it: check that this is its home "+
-				"(--dsh-home) and that it runs on this machine, and look for an error in its output", in.home, at)
-		}
-	default: // One may be running at an address that we were not given.
-		loaded, err = in.await(ctx, name, rewriteEvery, func() bool {
-			for _, host := range Discover(ctx, in.home) {
-				if loadedAt(host.URL) {
-					return true
-				}
-			}
-			return false
-		})
+	case !in.profileHasRun(in.Profile):
+		limit = 0
+	case atBaseURL:
+		limit = loadLimit
+	case in.Profile == WebProfile:
+		limit = time.Second
 	}
-	if loaded {
+	var at string
+	loaded, err := in.await(ctx, name, limit, func() bool {
+		for _, conn := range in.answering(ctx) {
+			if conn.module == name && (!atBaseURL || conn.baseURL == root(in.BaseURL)) {
+				at = conn.baseURL
+				return true
+			}
+		}
+		return false
+	})
+	switch {
+	case err != nil:
+		return err
+	case loaded:
 		in.say("The companion answers at %s.", at)
-	} else if err == nil {
+	case limit == loadLimit:
+		return fmt.Errorf("the companion is installed in %s, but the DSH at %s has not loaded it: check that this is its home "+
+			"(--dsh-home) and that it runs on this machine, and look for an error in its output", in.home, root(in.BaseURL))
+	default:
 		in.say("No running DSH was found for the profile %s. The companion loads when one starts.", in.Profile)
 	}
+	return nil
+}
+
+// unloadOther takes the row out while a DSH runs any module but the named one, since DSH 0.2 does not import a live row again.
+func (in Installer) unloadOther(ctx context.Context, name string) error {
+	rows, _ := installedRows(in.home)
+	mine := slices.IndexFunc(rows, func(r installedRow) bool { return r.profile == in.Profile })
+	if mine < 0 {
+		return nil
+	}
+	countOthers := func() int {
+		return len(slices.DeleteFunc(in.answering(ctx), func(conn *Conn) bool { return conn.module == name }))
+	}
+	before := countOthers()
+	if before == 0 {
+		return nil
+	}
+	if err := writeFile(in.upgradeNote(in.Profile), rows[mine].module); err != nil {
+		return err
+	}
+	if err := in.rewrite(""); err != nil {
+		return err
+	}
+	limit := loadLimit
+	if len(rows) > 1 { // That DSH may be running another profile.
+		limit = hearingTime
+	}
+	// An interrupt here would leave no companion at all.
+	ctx = context.WithoutCancel(ctx)
+	_, err := in.await(ctx, "", limit, func() bool { return countOthers() < before })
 	return err
+}
+
+// upgradeNote is the file that names a profile's module while its row is out.
+func (c *Client) upgradeNote(profile string) string {
+	return filepath.Join(recordsDir(c.home), "upgrading-"+profile)
 }
 
 // awaitUnload waits until no DSH on the home has the companion. If another profile has it too,
@@ -59,33 +98,45 @@ func (in Installer) awaitUnload(ctx context.Context) error {
 	}
 	gone, err := in.await(ctx, "", loadLimit, func() bool {
 		if len(others) == 0 {
-			return len(Discover(ctx, in.home)) == 0
+			return len(in.answering(ctx)) == 0
 		}
 		conn, _ := in.find(ctx, in.BaseURL)
 		return conn == nil
 	})
 	if !gone && err == nil {
-		in.say("A running DSH keeps the companion until it restarts.")
+		in.say("A running DSH has not unloaded the companion yet. It will at its next start, at the latest.")
 	}
 	return err
 }
 
-// await polls done, and writes the patch file again now and then, as it is by then and with the named module.
+// answering lists the home's companions that answer now, each once, and at BaseURL if it answers there.
+func (in Installer) answering(ctx context.Context) []*Conn {
+	var conns []*Conn
+	for _, r := range readRecords(in.home) {
+		for _, url := range []string{root(in.BaseURL), r.url()} {
+			conn := &Conn{baseURL: url, secret: r.Secret, timeout: discoverTimeout}
+			if r.Version == version && conn.ping(ctx) == nil {
+				conns = append(conns, conn)
+				break
+			}
+		}
+	}
+	return conns
+}
+
+// await polls done. Now and then it writes the patch file again, in case DSH missed it.
 func (in Installer) await(ctx context.Context, name string, limit time.Duration, done func() bool) (bool, error) {
-	end, written := time.Now().Add(min(limit, in.timeout)), time.Now()
+	end := time.Now().Add(min(limit, in.timeout))
+	nextWrite := time.Now().Add(firstRewrite)
 	for !done() {
 		if time.Now().After(end) {
 			return false, nil
 		}
-		if time.Since(written) > rewriteEvery {
-			e, err := in.plan(name)
-			if err == nil {
-				err = writeFile(e.path, e.after)
-			}
-			if err != nil {
+		if time.Now().After(nextWrite) {
+			if err := in.rewrite(name); err != nil {
 				return false, err
 			}
-			written = time.Now()
+			nextWrite = time.Now().Add(hearingTime)
 		}
 		if err := sleep(ctx, pingEvery); err != nil {
 			return false, err
@@ -94,10 +145,13 @@ func (in Installer) await(ctx context.Context, name string, limit time.Duration,
 	return true, ctx.Err()
 }
 
-// profileHasRun looks for the manifest that DSH writes when it first starts a profile.
-func (in Installer) profileHasRun() bool {
-	_, err := os.Stat(filepath.Join(in.home, "profiles", in.Profile, "package.json"))
-	return err == nil
+// rewrite writes the patch file as it is now, with the named module.
+func (in Installer) rewrite(name string) error {
+	e, err := in.plan(name)
+	if err != nil {
+		return err
+	}
+	return writeFile(e.path, e.after)
 }
 
 // listening reports whether anything answers at BaseURL.

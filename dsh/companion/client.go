@@ -22,6 +22,7 @@ type Status string
 // The statuses.
 const (
 	Answering    Status = "answering"
+	CommandsOnly Status = "commands-only"
 	Outdated     Status = "outdated"
 	NotAnswering Status = "not-answering"
 	Disabled     Status = "disabled"
@@ -36,6 +37,11 @@ type State struct {
 	Remedy string `json:"remedy,omitempty"`
 }
 
+var commandsOnly = State{CommandsOnly, "the companion runs checks, but is not installed for the plugin tools",
+	"run `dshbridge install` on the machine where DSH runs (DSH needs no restart)"}
+
+func (s State) err() error { return &Error{CodeUnavailable, s.Detail + ": " + s.Remedy} }
+
 // Usable reports whether the plugin tools work.
 func (s State) Usable() bool { return s.Status == Answering || s.Status == Outdated }
 
@@ -45,6 +51,8 @@ func (c *Client) State(ctx context.Context, baseURL string) State {
 	switch {
 	case conn == nil:
 		return c.stateFromFiles(baseURL)
+	case !conn.Full():
+		return commandsOnly
 	case conn.Outdated():
 		return State{Outdated, "the companion is from another build of dshbridge", "run `dshbridge install`"}
 	}
@@ -66,7 +74,7 @@ func (c *Client) Connect(ctx context.Context, baseURL string) (*Conn, error) {
 			return conn, err
 		}
 		if state := c.stateFromFiles(baseURL); state.Status != NotAnswering || time.Now().After(end) {
-			return nil, &Error{CodeUnavailable, state.Detail + ": " + state.Remedy}
+			return nil, state.err()
 		}
 		if err := sleep(ctx, pingEvery); err != nil {
 			return nil, err
@@ -74,13 +82,13 @@ func (c *Client) Connect(ctx context.Context, baseURL string) (*Conn, error) {
 	}
 }
 
-// KillJob stops a background job of the DSH at baseURL, whose web API may have no call for that.
-func (c *Client) KillJob(ctx context.Context, baseURL, session, job string) error {
+// ConnectFull is Connect for the plugin calls, which the companion for commands only does not relay.
+func (c *Client) ConnectFull(ctx context.Context, baseURL string) (*Conn, error) {
 	conn, err := c.Connect(ctx, baseURL)
-	if err != nil {
-		return err
+	if err == nil && !conn.Full() {
+		return nil, commandsOnly.err()
 	}
-	return conn.KillJob(ctx, session, job)
+	return conn, err
 }
 
 // find pings baseURL with the secret of each discovery file. It gives nil and no error if none of them fits.

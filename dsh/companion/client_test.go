@@ -51,7 +51,7 @@ func TestAProcessOnAStalePortLearnsNothingAndIsNotBelieved(t *testing.T) {
 			t.Errorf("the secret was sent: %s", sent)
 		}
 		w.Header().Set(signatureHeader, r.Header.Get(signatureHeader))
-		_, _ = fmt.Fprintf(w, `{"value":{"name":%q}}`, current.name())
+		_, _ = fmt.Fprintf(w, `{"value":{"name":%q}}`, current.name)
 	})
 	if hosts := Discover(t.Context(), home); len(hosts) != 0 || !asked.Load() {
 		t.Errorf("found %v, asked %v", hosts, asked.Load())
@@ -62,8 +62,8 @@ func TestAProcessOnAStalePortLearnsNothingAndIsNotBelieved(t *testing.T) {
 
 func TestEachOfSeveralHostsIsReachedByItsOwnAddress(t *testing.T) {
 	home := t.TempDir()
-	first := publish(t, home, "a", 1, fake("a", earlier.name(), nil))
-	second := publish(t, home, "b", 2, fake("b", current.name(), nil))
+	first := publish(t, home, "a", 1, fake("a", earlier.name, nil))
+	second := publish(t, home, "b", 2, fake("b", current.name, nil))
 	must(t, writeFile(filepath.Join(recordsDir(home), "companion-1.json"), `{"version":1,"po`))
 	if hosts := Discover(t.Context(), home); len(hosts) != 2 || hosts[0].URL != second || hosts[1].URL != first {
 		t.Errorf("found %v", hosts)
@@ -85,7 +85,7 @@ func TestEachOfSeveralHostsIsReachedByItsOwnAddress(t *testing.T) {
 func TestAnOperationIsNotRepeatedWhenItsReplyIsLost(t *testing.T) {
 	home := t.TempDir()
 	var runs atomic.Int32
-	url := publish(t, home, "a", 1, fake("a", current.name(), func(http.ResponseWriter, *http.Request) {
+	url := publish(t, home, "a", 1, fake("a", current.name, func(http.ResponseWriter, *http.Request) {
 		runs.Add(1)
 		panic(http.ErrAbortHandler)
 	}))

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	maxBody         = 8 << 20 // equals MAX_BODY in index.js
+	maxBody         = 8 << 20 // equals MAX_BODY in serve.js
 	signatureHeader = "X-Dshbridge-Signature"
 )
 
@@ -36,6 +36,11 @@ const (
 	CodeRefused     = "refused"               // DSH threw, and gave no reason of its own
 	CodeOutdated    = "companion-outdated"    // nothing ran: the installed companion lacks the operation
 	CodeToolFailed  = "tool-failed"           // a plugin's tool gave an error
+	CodeUnsupported = "unsupported"           // nothing ran: this DSH has no way to do it
+	CodeNoSandbox   = "no-sandbox"            // nothing ran: DSH cannot confine a command
+	CodeNotStarted  = "not-started"           // nothing ran: the session's folder is gone, say
+	CodeCommandLost = "command-lost"          // DSH has restarted since the command began
+	CodeNoSuchModel = "model-unavailable"     // DSH lacks the model or the effort
 )
 
 func (e *Error) Error() string { return e.Message }
@@ -58,7 +63,12 @@ type Conn struct {
 }
 
 // Outdated reports whether the companion is from another build of dshbridge.
-func (c *Conn) Outdated() bool { return c.module != module{source}.name() }
+func (c *Conn) Outdated() bool {
+	return c.module != fullModule().name && c.module != commandsModule().name
+}
+
+// Full reports whether the companion relays plugin calls too.
+func (c *Conn) Full() bool { return isFull(c.module) }
 
 type request struct {
 	Op      string `json:"op"`
@@ -88,7 +98,7 @@ func call[T any](ctx context.Context, c *Conn, op string, a args, limit time.Dur
 	if reply.Error.Reason == CodeTimeout {
 		return reply.Value, &Error{CodeTimeout, fmt.Sprintf("DSH did not finish the %s call within %v", op, limit)}
 	}
-	if reply.Error.Message == fmt.Sprintf("no operation %q", op) && c.Outdated() {
+	if reply.Error.Reason == CodeUnsupported && c.Outdated() {
 		return reply.Value, &Error{CodeOutdated, "the companion in DSH is from an earlier dshbridge, and cannot do this: " +
 			"run `dshbridge install` to upgrade it (DSH needs no restart, and running plugins go on)"}
 	}

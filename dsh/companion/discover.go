@@ -17,8 +17,8 @@ import (
 
 // A Host is a running DSH whose companion has just proved itself.
 type Host struct {
-	URL       string // http://127.0.0.1:PORT
-	LaunchURL string // logs in to it, so it is a secret; empty on a DSH without a login
+	URL       string // such as http://127.0.0.1:PORT
+	LaunchURL string // logs in to it, so it is a secret; empty without a login, or with the companion for commands only
 }
 
 // discoverTimeout is generous, since taking a busy DSH for a dead one could start a second.
@@ -49,13 +49,14 @@ func Discover(ctx context.Context, dshHome string) []Host {
 type record struct {
 	Version   int    `json:"version"`
 	Port      int    `json:"port"`
+	Origin    string `json:"origin"`
 	Started   int64  `json:"started"`
 	Secret    string `json:"secret"`
 	LaunchURL string `json:"launchUrl"`
 	path      string
 }
 
-func (r record) url() string { return fmt.Sprintf("http://127.0.0.1:%d", r.Port) }
+func (r record) url() string { return cmp.Or(r.Origin, fmt.Sprintf("http://127.0.0.1:%d", r.Port)) }
 
 func recordsDir(home string) string { return filepath.Join(home, "dshbridge") }
 

@@ -22,7 +22,7 @@ type Installer struct {
 }
 
 // Install adds the companion or upgrades it. If DSH is running, it returns once the companion answers.
-func (in Installer) Install(ctx context.Context) error { return in.install(ctx, module{source}) }
+func (in Installer) Install(ctx context.Context) error { return in.install(ctx, fullModule()) }
 
 func (in Installer) install(ctx context.Context, m module) error {
 	unlock, err := in.lock(ctx)
@@ -30,10 +30,14 @@ func (in Installer) install(ctx context.Context, m module) error {
 		return err
 	}
 	defer unlock()
-	e, err := in.plan(m.name())
+	return in.installLocked(ctx, m)
+}
+
+func (in Installer) installLocked(ctx context.Context, m module) error {
+	e, err := in.plan(m.name)
 	if err != nil {
 		return fmt.Errorf("%w\nNothing was changed. Mend the file and run this again. It is to get this block, as its last row:\n\n%s",
-			err, strings.Join(block(m.name()), "\n"))
+			err, strings.Join(block(m.name), "\n"))
 	}
 	if err := refuseNewer(in.home, e.before.module()); err != nil {
 		return err
@@ -42,6 +46,14 @@ func (in Installer) install(ctx context.Context, m module) error {
 	files := m.missingFiles(in.home)
 	for _, file := range files {
 		if err := in.write(file.path, file.text); err != nil {
+			return err
+		}
+	}
+	if !in.DryRun && !e.before.disabled() {
+		if err := in.unloadOther(ctx, m.name); err != nil {
+			return err
+		}
+		if e, err = in.plan(m.name); err != nil {
 			return err
 		}
 	}
@@ -56,13 +68,13 @@ func (in Installer) install(ctx context.Context, m module) error {
 	case e.before.disabled():
 		in.say("It stays switched off until you remove `disabled: true` for %s from %s.", rowID, e.path)
 	case in.DryRun && e.changes():
-		in.say("\n%s", strings.Join(block(m.name()), "\n"))
+		in.say("\n%s", strings.Join(block(m.name), "\n"))
 	case !in.DryRun:
-		if err := in.awaitLoad(ctx, m.name()); err != nil {
+		if err := in.awaitLoad(ctx, m.name); err != nil {
 			return err
 		}
 	}
-	return in.sweep(m.name())
+	return in.sweep(m.name)
 }
 
 // Uninstall removes the companion's row, and its files unless another profile uses them.
@@ -128,10 +140,14 @@ func (in Installer) lock(ctx context.Context) (unlock func(), err error) {
 	if in.DryRun {
 		return func() {}, nil
 	}
-	if err := os.MkdirAll(recordsDir(in.home), 0o700); err != nil {
+	return in.lockHome(ctx)
+}
+
+func (c *Client) lockHome(ctx context.Context) (unlock func(), err error) {
+	if err := os.MkdirAll(recordsDir(c.home), 0o700); err != nil {
 		return nil, fmt.Errorf("cannot write in DSH's home: %w", err)
 	}
-	lock := flock.New(filepath.Join(recordsDir(in.home), "install.lock"))
+	lock := flock.New(filepath.Join(recordsDir(c.home), "install.lock"))
 	if _, err := lock.TryLockContext(ctx, pingEvery); err != nil {
 		return nil, fmt.Errorf("cannot lock %s: %w", lock.Path(), err)
 	}
@@ -150,16 +166,24 @@ func (in Installer) write(path, text string) error {
 	return nil
 }
 
-// sweep deletes the companion modules that no profile loads, taking this profile to load keep.
+// sweep deletes the companion modules that no profile loads, taking this profile to load keep. The variables go with the last.
 func (in Installer) sweep(keep string) error {
 	rows, sure := installedRows(in.home)
+	if !in.DryRun {
+		_ = os.Remove(in.upgradeNote(in.Profile)) // There is one only after an upgrade.
+	}
 	if !sure {
 		return nil
+	}
+	if len(rows) == 0 && !in.DryRun {
+		if err := os.RemoveAll(filepath.Join(recordsDir(in.home), "variables")); err != nil {
+			return err
+		}
 	}
 	entries, _ := os.ReadDir(modulesDir(in.home))
 	for _, entry := range entries {
 		name, dir := entry.Name(), filepath.Join(modulesDir(in.home), entry.Name())
-		usedElsewhere := func(r installedRow) bool { return r.module == name && r.path != patchPath(in.home, in.Profile) }
+		usedElsewhere := func(r installedRow) bool { return r.module == name && r.profile != in.Profile }
 		if !strings.HasPrefix(name, rowID+"-") || name == keep || slices.ContainsFunc(rows, usedElsewhere) {
 			continue
 		}

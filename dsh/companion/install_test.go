@@ -16,8 +16,8 @@ import (
 )
 
 var (
-	current = module{source}
-	earlier = module{source + "// an earlier build\n"}
+	current = fullModule()
+	earlier = newModule(rowID+"-", append(sourceFiles(), moduleFile{"earlier.js", "// an earlier build\n"}))
 )
 
 // installer works on a home that no DSH has run in.
@@ -92,7 +92,7 @@ func TestUninstallWaitsForADSHAtAnAddressThatWasNotGiven(t *testing.T) {
 	var pings atomic.Int32
 	publish(t, in.home, "a", 1, func(w http.ResponseWriter, r *http.Request) {
 		if pings.Add(1) < 3 {
-			fake("a", current.name(), nil)(w, r)
+			fake("a", current.name, nil)(w, r)
 		}
 	})
 	must(t, in.Uninstall(t.Context()))
@@ -137,7 +137,7 @@ func TestALinkedPatchFileKeepsItsLinkAndMode(t *testing.T) {
 	must(t, in.Install(t.Context()))
 	info, err := os.Stat(target)
 	must(t, err)
-	if to, _ := os.Readlink(link); to != target || info.Mode() != 0o640 || read(t, target) != userRows+blockText(current.name()) {
+	if to, _ := os.Readlink(link); to != target || info.Mode() != 0o640 || read(t, target) != userRows+blockText(current.name) {
 		t.Errorf("link to %q, mode %v, text %q", to, info.Mode(), read(t, target))
 	}
 }
@@ -147,7 +147,7 @@ func TestRefusalsChangeNothing(t *testing.T) {
 	in := installer(home, "web")
 	must(t, writeFile(patchPath(home, "web"), "[{id: a}]\n"))
 	wantUnchanged(t, home, func() {
-		wantError(t, in.Install(t.Context()), strings.Join(block(current.name()), "\n"))
+		wantError(t, in.Install(t.Context()), strings.Join(block(current.name), "\n"))
 		for _, profile := range []string{"", ".", "..", "a/b", "node_modules"} {
 			wantError(t, installer(home, profile).Install(t.Context()), "not the name of a DSH profile")
 		}
@@ -168,7 +168,7 @@ func (k *killer) Write(p []byte) (int, error) {
 }
 
 func TestAnUpgradeCutShortLeavesAWorkingCompanion(t *testing.T) {
-	for step := range 5 {
+	for step := range len(current.files) + 3 {
 		home := t.TempDir()
 		must(t, writeFile(patchPath(home, "web"), userRows))
 		in := installer(home, "web")
@@ -180,7 +180,7 @@ func TestAnUpgradeCutShortLeavesAWorkingCompanion(t *testing.T) {
 		run.Wait()
 
 		works := func(m module) bool {
-			return present(home, m) && read(t, patchPath(home, "web")) == userRows+blockText(m.name())
+			return present(home, m) && read(t, patchPath(home, "web")) == userRows+blockText(m.name)
 		}
 		if !works(earlier) && !works(current) {
 			t.Errorf("step %d left %v", step, snapshot(t, home))

@@ -1,47 +1,82 @@
-// Package companion carries the plugin that relays DSH's dynamic plugin calls, which DSH's web API does not offer.
-// It installs that plugin into DSH's home, finds the running copies of it, and calls them.
+// Package companion carries the plugin that does inside DSH what its web API does not offer: it runs commands with no model,
+// and relays dynamic plugin calls. The package installs that plugin into DSH's home, finds the running copies of it, and calls them.
 package companion
 
 import (
 	"crypto/sha256"
-	_ "embed"
+	"embed"
 	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
 
 	"dshbridge/internal/atomicfile"
 )
 
 const (
-	// version covers the module, its discovery file and its calls. It equals VERSION in index.js.
+	// version covers the module, its discovery file and its calls. It equals VERSION in start.js.
 	version = 1
 	// rowID names the companion's row in a patch file, and starts the name of its module.
 	rowID = "dshbridge-companion"
 )
 
-//go:embed index.js
-var source string
+// commandsPrefix starts the name of a module for commands only. start.js goes by it too.
+const commandsPrefix = rowID + "-commands-"
+
+//go:embed js/*.js
+var sources embed.FS
 
 // A module is the companion as a Node package.
-type module struct{ source string }
+type module struct {
+	name  string
+	files []moduleFile
+}
 
-// name changes with the code, because Node never loads new code under a name that it has seen.
-func (m module) name() string {
-	sum := sha256.Sum256([]byte(m.source))
-	return fmt.Sprintf("%s-%x", rowID, sum[:6])
+var (
+	// fullModule is what `dshbridge install` installs.
+	fullModule = sync.OnceValue(func() module { return newModule(rowID+"-", sourceFiles()) })
+	// commandsModule is installed unasked, so it lacks the code that runs plugins and that publishes DSH's login.
+	commandsModule = sync.OnceValue(func() module { return newModule(commandsPrefix, sourceFiles("plugins.js", "login.js")) })
+)
+
+func isFull(name string) bool { return !strings.HasPrefix(name, commandsPrefix) }
+
+func sourceFiles(except ...string) []moduleFile {
+	var files []moduleFile
+	entries, _ := sources.ReadDir("js")
+	for _, entry := range entries {
+		if !slices.Contains(except, entry.Name()) {
+			text, _ := sources.ReadFile("js/" + entry.Name())
+			files = append(files, moduleFile{entry.Name(), string(text)})
+		}
+	}
+	return files
+}
+
+// newModule names a module after its code, because Node never loads new code under a name that it has seen.
+func newModule(prefix string, files []moduleFile) module {
+	hash := sha256.New()
+	for _, file := range files {
+		hash.Write([]byte(file.text))
+	}
+	name := fmt.Sprintf("%s%x", prefix, hash.Sum(nil)[:6])
+	manifest := fmt.Sprintf(`{"name":%q,"version":"%d.0.0","type":"module",`+
+		`"exports":{".":"./index.js","./package.json":"./package.json"}}`+"\n", name, version)
+	return module{name, append(files, moduleFile{"package.json", manifest})}
 }
 
 type moduleFile struct{ path, text string }
 
 // missingFiles lists the files of m that are absent from home or differ there.
 func (m module) missingFiles(home string) []moduleFile {
-	dir := filepath.Join(modulesDir(home), m.name())
-	manifest := fmt.Sprintf(`{"name":%q,"version":"%d.0.0","type":"module",`+
-		`"exports":{".":"./index.js","./package.json":"./package.json"}}`+"\n", m.name(), version)
 	var missing []moduleFile
-	for _, file := range []moduleFile{{filepath.Join(dir, "index.js"), m.source}, {filepath.Join(dir, "package.json"), manifest}} {
-		if have, err := atomicfile.Read(file.path); err != nil || string(have) != file.text {
+	for _, file := range m.files {
+		file.path = filepath.Join(modulesDir(home), m.name, file.path)
+		have, err := atomicfile.Read(file.path)
+		if err != nil || string(have) != file.text {
 			missing = append(missing, file)
 		}
 	}

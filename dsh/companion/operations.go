@@ -17,13 +17,17 @@ const (
 )
 
 type args struct {
-	SessionID  string      `json:"sessionId,omitempty"`
-	PluginID   string      `json:"pluginId,omitempty"`
-	PackageID  string      `json:"packageId,omitempty"`
-	Mode       string      `json:"mode,omitempty"`
-	Definition *Definition `json:"definition,omitempty"`
-	Tool       string      `json:"tool,omitempty"`
-	JobID      string      `json:"jobId,omitempty"`
+	SessionID  string            `json:"sessionId,omitempty"`
+	PluginID   string            `json:"pluginId,omitempty"`
+	PackageID  string            `json:"packageId,omitempty"`
+	Mode       string            `json:"mode,omitempty"`
+	Definition *Definition       `json:"definition,omitempty"`
+	Tool       string            `json:"tool,omitempty"`
+	JobID      string            `json:"jobId,omitempty"`
+	Command    *Command          `json:"command,omitempty"`
+	WaitMs     int64             `json:"waitMs,omitempty"`
+	Env        map[string]string `json:"env,omitempty"`
+	Selection  *Selection        `json:"selection,omitempty"`
 	Query
 }
 
@@ -131,10 +135,4 @@ func (c *Conn) CallTool(ctx context.Context, session, tool string, input json.Ra
 		return "", &Error{CodeToolFailed, text}
 	}
 	return text, err
-}
-
-// KillJob asks a live session's background job to stop. One that has ended is no error.
-func (c *Conn) KillJob(ctx context.Context, session, job string) error {
-	_, err := call[json.RawMessage](ctx, c, "killJob", args{SessionID: session, JobID: job}, operationLimit)
-	return err
 }

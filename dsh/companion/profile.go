@@ -24,10 +24,16 @@ func (c *Client) HasProfile(name string) bool {
 	return c.home != "" && err == nil && info.IsDir()
 }
 
-// InstalledIn reports whether a profile loads the companion.
+// profileHasRun looks for the manifest that DSH writes when it first starts a profile.
+func (c *Client) profileHasRun(name string) bool {
+	_, err := os.Stat(filepath.Join(c.home, "profiles", name, "package.json"))
+	return c.home != "" && err == nil
+}
+
+// InstalledIn reports whether a profile loads the full companion.
 func (c *Client) InstalledIn(profile string) bool {
 	rows, _ := installedRows(c.home)
-	return slices.ContainsFunc(rows, func(r installedRow) bool { return r.path == patchPath(c.home, profile) && !r.disabled })
+	return slices.ContainsFunc(rows, func(r installedRow) bool { return r.profile == profile && !r.disabled && isFull(r.module) })
 }
 
 // UsualProfiles are those to install into when the user names none. Desktop's comes first, so that
@@ -61,8 +67,8 @@ func readPatch(path string) (text, target string, err error) {
 
 // An installedRow is the companion's row in one profile.
 type installedRow struct {
-	path, module string
-	disabled     bool
+	profile, path, module string
+	disabled              bool
 }
 
 // installedRows finds the companion in every profile. It is not sure if a file that may name it cannot be read.
@@ -81,7 +87,7 @@ func installedRows(home string) (rows []installedRow, sure bool) {
 		if p, parseErr := parsePatch(text); err != nil || parseErr != nil {
 			sure = false
 		} else if p.entry != nil {
-			rows = append(rows, installedRow{path, p.module(), p.disabled()})
+			rows = append(rows, installedRow{profile.Name(), path, p.module(), p.disabled()})
 		}
 	}
 	return rows, sure

@@ -42,18 +42,13 @@ func startPlugin(t *testing.T, host *dshtest.Host, code string) (session string)
 func TestARunningDSHFollowsTheInstaller(t *testing.T) {
 	host := dshtest.New(t)
 	in, ctx := liveInstaller(host), t.Context()
-	must(t, in.install(ctx, module{read(t, "testdata/released/index.js")}))
+	must(t, in.install(ctx, earlier))
 	wantStatus(t, in, Outdated)
 	session := startPlugin(t, host, "return { apply() {} }")
-	conn, err := in.Connect(ctx, host.URL)
-	must(t, err)
-	_, err = conn.CallTool(ctx, session, "bash", nil)
-	wantError(t, err, "run `dshbridge install` to upgrade it")
-	wantError(t, conn.KillJob(ctx, session, "bash-1"), "run `dshbridge install` to upgrade it")
 
 	must(t, in.Install(ctx))
 	wantStatus(t, in, Answering)
-	conn, err = in.Connect(ctx, host.URL)
+	conn, err := in.Connect(ctx, host.URL)
 	must(t, err)
 	if _, err := conn.CallTool(ctx, session, "bash", nil); !HasCode(err, "not-a-plugin-tool") {
 		t.Errorf("after the upgrade: %v", err)
@@ -76,7 +71,7 @@ func TestARunningDSHFollowsTheInstaller(t *testing.T) {
 	if records := readRecords(host.Home); len(records) != 0 && runtime.GOOS != "windows" {
 		t.Errorf("%s outlived DSH", records[0].path)
 	}
-	must(t, os.RemoveAll(filepath.Join(modulesDir(host.Home), current.name())))
+	must(t, os.RemoveAll(filepath.Join(modulesDir(host.Home), current.name)))
 	must(t, host.Restart(ctx))
 	wantStatus(t, in, NotAnswering)
 	must(t, in.Install(ctx))
@@ -114,7 +109,7 @@ func TestTheCompanionOnAnImitatedDSH(t *testing.T) {
 	home := t.TempDir()
 	must(t, installer(home, "web").Install(t.Context()))
 	script := exec.CommandContext(t.Context(), filepath.Join(node, "node"), "testdata/imitation.mjs",
-		filepath.Join(modulesDir(home), current.name(), "index.js"), home)
+		filepath.Join(modulesDir(home), current.name, "index.js"), home)
 	if out, err := script.CombinedOutput(); err != nil {
 		t.Errorf("%v\n%s", err, out)
 	}
