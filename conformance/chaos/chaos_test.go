@@ -7,6 +7,8 @@ import (
 	"testing"
 
 	"go.uber.org/goleak"
+
+	"dshbridge/dsh/dshtest"
 )
 
 // TestChaos has one bridge in this process, where the race detector and the count of goroutines
@@ -14,20 +16,18 @@ import (
 func TestChaos(t *testing.T) {
 	seed, before := chooseSeed(t), goleak.IgnoreCurrent()
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })
-	for _, wire := range []struct {
-		name  string
-		start func(*testing.T) host
-		plan  plan
-	}{
-		{"classic", startRealHost, plan{turns: 60, callers: 16, promptsPerOutage: 8, faultyShare: 0.3}},
-		{"remote", startImitatedHost, plan{turns: 200, callers: 24, promptsPerOutage: 15, faultyShare: 0.3}},
-	} {
-		t.Run(wire.name, func(t *testing.T) {
-			t.Parallel()
-			r := newRun(t, seed, wire.plan, wire.start(t))
-			r.play(startInProcess(r))
-		})
+	play := func(t *testing.T, h host, p plan) {
+		r := newRun(t, seed, p, h)
+		r.play(startInProcess(r))
 	}
+	dshtest.EachRelease(t, func(t *testing.T, release dshtest.Release) {
+		t.Parallel()
+		play(t, startRealHost(t, release), plan{turns: 60, callers: 16, promptsPerOutage: 8, faultyShare: 0.3})
+	})
+	t.Run("newest, imitated", func(t *testing.T) {
+		t.Parallel()
+		play(t, startImitatedHost(t), plan{turns: 200, callers: 24, promptsPerOutage: 15, faultyShare: 0.3})
+	})
 }
 
 func chooseSeed(t *testing.T) uint64 {

@@ -25,8 +25,8 @@ type host struct {
 	commands   func() []string       // that ran
 }
 
-func startRealHost(t *testing.T) host {
-	h := dshtest.New(t)
+func startRealHost(t *testing.T, release dshtest.Release) host {
+	h := release.New(t)
 	return host{
 		launchURL:  h.LaunchURL,
 		crash:      func() error { h.Kill(); return h.Restart(t.Context()) },

@@ -5,11 +5,12 @@ import (
 	"slices"
 	"testing"
 
+	"dshbridge/dsh/dshtest"
 	"dshbridge/dsh/dshtest/proc"
 )
 
-// The real DSH is the slower host by far, and takes this share of the turns.
-const classicPercent = 5
+// A real DSH is slower by far than the imitation. Each takes this share of the turns.
+const realPercent = 5
 
 // TestSoak is a long run in which both bridges are the built binary. One lives through all of it,
 // and its memory must stay flat.
@@ -18,13 +19,15 @@ func TestSoak(t *testing.T) {
 	if turns <= 0 {
 		t.Skip("`make soak` runs this test (it sets DSHBRIDGE_SOAK_TURNS)")
 	}
-	seed, classic := chooseSeed(t), turns*classicPercent/100
-	t.Logf("%d turns: %d on the classic wire, of the real DSH, and %d on the remote wire, of its imitation", turns, classic, turns-classic)
-	t.Run("classic", func(t *testing.T) {
-		soak(newRun(t, seed, plan{turns: classic, callers: 24, promptsPerOutage: 30, faultyShare: 0.15}, startRealHost(t)))
+	seed := chooseSeed(t)
+	realTurns := turns * realPercent / 100
+	imitatedTurns := turns - 2*realTurns
+	t.Logf("%d turns on each real DSH, and %d on the imitation of the newest", realTurns, imitatedTurns)
+	dshtest.EachRelease(t, func(t *testing.T, release dshtest.Release) {
+		soak(newRun(t, seed, plan{turns: realTurns, callers: 24, promptsPerOutage: 30, faultyShare: 0.15}, startRealHost(t, release)))
 	})
-	t.Run("remote", func(t *testing.T) {
-		soak(newRun(t, seed, plan{turns: turns - classic, callers: 64, promptsPerOutage: 50, faultyShare: 0.15}, startImitatedHost(t)))
+	t.Run("newest, imitated", func(t *testing.T) {
+		soak(newRun(t, seed, plan{turns: imitatedTurns, callers: 64, promptsPerOutage: 50, faultyShare: 0.15}, startImitatedHost(t)))
 	})
 }
 

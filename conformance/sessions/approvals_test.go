@@ -154,7 +154,7 @@ func TestApprovalsHuman(t *testing.T) {
 func TestPersonAnswersInDSHFirst(t *testing.T) {
 	t.Parallel()
 	host := Shared(t)
-	ClassicOnly(t, host)
+	ClassicOnly(t, host, "an answer by /api/respond")
 	silent, asked := replying(nil)
 	for _, options := range []BridgeOptions{{Sampling: silent}, {Elicitation: silent}} {
 		s := ConnectTo(t, host, options).Create()

@@ -34,8 +34,24 @@ func TestBackgroundSubagentStartsALaterTurn(t *testing.T) {
 	s.Wait(Args{"prompt_id": first.PromptID}).Says("started it")
 }
 
+func TestSubagentQuestionThatDSHRefusesHoldsNothingUp(t *testing.T) {
+	t.Parallel()
+	s := Connect(t).Create()
+	if s.Client.Host.Release != V02 {
+		t.Skip("it needs DSH 0.2, whose subagents may not ask")
+	}
+	first := s.Play(subagent(true, Ask("Which way?", "left", "right"), Gate()), Say("started it"), Say("heard back")).Says("started it")
+	s.AwaitGate()
+	Mentions(t, Session{Client: s.Client, ID: first.Background[0].ID}.Log("tool/result"), "DELEGATED_CALLER")
+	s.Call("dsh_list_pending_approvals").Has("questions.#", 0)
+	s.OpenGate()
+	s.AwaitLog("turn/start", "2")
+	s.Wait().Says("heard back").Has("pendingQuestions.#", 0)
+}
+
 func TestSubagentQuestionReachesItsParent(t *testing.T) {
 	t.Parallel()
+	ClassicOnly(t, Shared(t), "a subagent that may ask")
 	s := Connect(t).Create()
 	asked := s.Play(subagent(true, Ask("Which way?", "left", "right")), Gate()).Is("awaiting-answer")
 	child := Session{Client: s.Client, ID: asked.Question().SessionID}

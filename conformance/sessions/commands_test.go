@@ -73,7 +73,7 @@ func TestBadSettingsAreNamed(t *testing.T) {
 func TestBaseURLAsPeoplePasteIt(t *testing.T) {
 	t.Parallel()
 	host := Shared(t)
-	ClassicOnly(t, host)
+	ClassicOnly(t, host, "an address without a login")
 	for _, pasted := range []string{host.URL + "/", strings.TrimPrefix(host.URL, "http://"), " " + host.URL + "/?token=hush-hush "} {
 		call := Shell(t, "call", "dsh_status", "--base-url", pasted).With("DSH_BASE_URL=http://127.0.0.1:"+fmt.Sprint(FreePort()), "DSH_MCP_LOG=Debug").Exits(0)
 		call.Result().Has("dsh.url", host.URL)

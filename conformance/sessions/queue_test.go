@@ -72,7 +72,7 @@ func TestSteerJoinsTheRunningTurn(t *testing.T) {
 func TestSomeoneElseChangesTheQueue(t *testing.T) {
 	t.Parallel()
 	s := Connect(t).Create()
-	ClassicOnly(t, s.Client.Host)
+	RealOnly(t, "a queue that its page edits")
 	s.Hold()
 	removed, edited, steered, last := enqueue(s, "to-remove"), enqueue(s, "to-edit", Args{"prompt_id": "e"}), enqueue(s, "to-steer"), enqueue(s, "last")
 	inDSH(s, "to-edit", Args{"kind": "edit", "content": parts(Say("edited"))})

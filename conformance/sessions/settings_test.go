@@ -26,7 +26,8 @@ func TestModelsChosenAtOnceLeaveTheDefaultAlone(t *testing.T) {
 	plain.Play().Succeeds()
 	usual := modelUsed(plain)
 
-	wanted := []string{"deepseek-v4-pro max", usual, "deepseek-v4-flash off", usual, usual, "deepseek-v4-pro off", usual, "deepseek-v4-flash max"}
+	flash := fmt.Sprint(before.At("default.model")) // Its name differs between versions.
+	wanted := []string{"deepseek-v4-pro max", usual, flash + " off", usual, usual, "deepseek-v4-pro off", usual, flash + " max"}
 	var tasks []func() Result
 	for i, want := range wanted {
 		args := Args{"workspace_path": early.Dir, "prompt": "hello"}
@@ -58,7 +59,7 @@ func TestRefusedSettingsLeaveNoSession(t *testing.T) {
 	c := Connect(t)
 	folder := Args{"workspace_path": c.Host.Folder()}
 	for word, args := range map[string]Args{
-		"deepseek-v4-flash": {"model": "gpt-0"}, "deepseek-official": {"provider": "nobody"}, "max": {"reasoning_effort": "frantic"},
+		"deepseek-v4-pro": {"model": "gpt-0"}, "deepseek-official": {"provider": "nobody"}, "max": {"reasoning_effort": "frantic"},
 		"standard": {"preset": "lavish"}, "--max-permission": {"permission": "danger-full-access"},
 	} {
 		c.Call("dsh_create_session", folder, args).Fails(word)
@@ -88,7 +89,7 @@ func TestUpdateSession(t *testing.T) {
 
 func TestMinimalPreset(t *testing.T) {
 	t.Parallel()
-	RealOnly(t, "the editor that minimal has before 0.2")
+	ClassicOnly(t, Shared(t), "the editor that minimal has before 0.2")
 	s := Connect(t).Create(Args{"preset": "minimal"})
 	s.Client.Call("dsh_create_session", Args{"workspace_path": s.Dir, "preset": "minimal", "permission": "read-only"}).Fails("minimal")
 	s.Play(Say("small")).Says("small")

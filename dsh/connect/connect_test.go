@@ -312,7 +312,8 @@ func TestAnAnnouncedDSHIsFoundAndLoggedInTo(t *testing.T) {
 }
 
 func TestTheWireIsFoundAgainAfterAnUpgradeInPlace(t *testing.T) {
-	old, user := dshtest.New(t), newUser(t)
+	old := dshtest.V01.New(t)
+	user := newUser(t)
 	c := user.at(t, old.LaunchURL)
 	wireName := func() string {
 		wire, err := c.Dial(t.Context(), nopListener{})

@@ -57,11 +57,11 @@ func Main(m *testing.M) {
 	}
 }
 
-// ClassicOnly skips a test that makes calls which only the classic wire has.
-func ClassicOnly(t *testing.T, host *dshtest.Host) {
+// ClassicOnly skips a test on the remote wire, and says what it needs of DSH 0.1.
+func ClassicOnly(t *testing.T, host *dshtest.Host, what string) {
 	t.Helper()
 	if host.Remote {
-		t.Skip("it calls DSH on the classic wire")
+		t.Skipf("it needs the classic wire, for %s", what)
 	}
 }
 
