@@ -1,9 +1,8 @@
 // Package configfile changes single values in another program's JSON, TOML or YAML file. The rest
-// of the text stays as it is, with its comments, order and layout.
+// of the text stays as it is, with its comments, order, layout and line ends.
 package configfile
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -22,7 +21,7 @@ type table = map[string]any
 
 type format interface {
 	decode(text string) (table, error)
-	// rewrite makes the text agree with wanted at the path. If wanted has nothing there, it deletes.
+	// rewrite makes a text with LF line ends agree with wanted at the path. If wanted has nothing there, it deletes.
 	rewrite(text string, path []string, wanted table) (string, error)
 }
 
@@ -31,8 +30,7 @@ type File struct {
 	path     string
 	format   format
 	original string // on disk
-	text     string // with \n for each line's end
-	crlf     bool
+	text     string
 	values   table
 }
 
@@ -56,24 +54,22 @@ func Read(path string) (*File, error) {
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	f.original, f.crlf = string(data), bytes.Contains(data, []byte("\r\n"))
-	f.text = strings.ReplaceAll(f.original, "\r\n", "\n")
+	f.original = string(data)
+	f.text = f.original
 	if f.values, err = f.format.decode(f.text); err != nil {
 		return nil, fmt.Errorf("%s has a syntax error, which must be mended first: %w", path, err)
 	}
 	return f, nil
 }
 
+// Path is where the file is.
+func (f *File) Path() string { return f.path }
+
 // Text is what Save would write.
-func (f *File) Text() string {
-	if f.crlf {
-		return strings.ReplaceAll(f.text, "\n", "\r\n")
-	}
-	return f.text
-}
+func (f *File) Text() string { return f.text }
 
 // Changed reports whether there is something to save.
-func (f *File) Changed() bool { return f.text != strings.ReplaceAll(f.original, "\r\n", "\n") }
+func (f *File) Changed() bool { return f.text != f.original }
 
 // Get returns the decoded value at a path, or nil.
 func (f *File) Get(path ...string) any { return lookup(f.values, path) }
@@ -88,8 +84,9 @@ func (f *File) Set(value any, path ...string) error {
 	if literal(wanted) == literal(f.values) {
 		return nil
 	}
-	text, err := f.format.rewrite(f.text, path, wanted)
+	text, err := f.format.rewrite(withLF(f.text), path, wanted)
 	if err == nil {
+		text = withEndsOf(f.text, text)
 		if got, err := f.format.decode(text); err == nil && literal(withoutEmpty(got)) == literal(withoutEmpty(wanted)) {
 			f.text, f.values = text, got
 			return nil

@@ -23,7 +23,7 @@ func parseJSON(text string) (hujson.Value, error) {
 }
 
 func (jsonFormat) decode(text string) (values table, err error) {
-	root, err := parseJSON(text)
+	root, err := parseJSON(withLF(text)) // A CR ends a comment too.
 	if err != nil {
 		return nil, err
 	}
@@ -32,6 +32,31 @@ func (jsonFormat) decode(text string) (values table, err error) {
 	decoder.UseNumber()
 	err = decoder.Decode(&values)
 	return values, err
+}
+
+// IsPlainJSON reports whether the text is JSON without comments and trailing commas.
+func (f *File) IsPlainJSON() bool { return json.Valid([]byte(f.text)) }
+
+// HasTrailingComma reports whether a JSON object or list ends in a comma.
+func (f *File) HasTrailingComma() bool {
+	root, _ := parseJSON(withLF(f.text))
+	for node := range root.All() {
+		var last hujson.Value
+		switch value := node.Value.(type) {
+		case *hujson.Object:
+			for _, member := range value.Members {
+				last = member.Value
+			}
+		case *hujson.Array:
+			for _, element := range value.Elements {
+				last = element
+			}
+		}
+		if last.AfterExtra != nil { // how the parser marks a comma after the last value
+			return true
+		}
+	}
+	return false
 }
 
 func (jsonFormat) rewrite(text string, path []string, wanted table) (string, error) {

@@ -1,6 +1,7 @@
 package configfile
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -12,6 +13,9 @@ import (
 type tomlFormat struct{}
 
 func (tomlFormat) decode(text string) (values table, err error) {
+	if strings.Count(text, "\r") > strings.Count(text, "\r\n") {
+		return nil, errors.New("a line ends in CR alone, which TOML forbids. Save the file with LF or CRLF line ends")
+	}
 	err = toml.Unmarshal([]byte(text), &values)
 	return values, err
 }

@@ -1,6 +1,9 @@
 package configfile
 
 import (
+	"cmp"
+	"errors"
+	"io"
 	"maps"
 	"slices"
 	"strings"
@@ -10,9 +13,18 @@ import (
 
 type yamlFormat struct{}
 
+// yamlBreaks are the characters at which the parser counts a new line.
+const yamlBreaks = "\n\u0085\u2028\u2029"
+
 func (yamlFormat) decode(text string) (values table, err error) {
-	err = yaml.Unmarshal([]byte(text), &values)
-	return values, err
+	decoder := yaml.NewDecoder(strings.NewReader(text))
+	if err := decoder.Decode(&values); err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if err := decoder.Decode(&yaml.Node{}); !errors.Is(err, io.EOF) {
+		return nil, cmp.Or(err, errors.New("a line of --- starts a second document"))
+	}
+	return values, nil
 }
 
 // rewrite goes down the path through mappings that have a key on each line, and writes the last
@@ -22,10 +34,15 @@ func (yamlFormat) rewrite(text string, path []string, wanted table) (string, err
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return "", err
 	}
-	lines := slices.Collect(strings.Lines(endLine(text)))
+	lines := splitAfter(endLine(text), yamlBreaks)
 	var pairs []*yaml.Node // keys and values in turn
 	if len(document.Content) > 0 {
-		pairs = document.Content[0].Content
+		root := document.Content[0]
+		pairs = root.Content
+		spelledEmpty := len(pairs) == 0 && (root.Kind == yaml.MappingNode || root.Value != "") // {} or null
+		if spelledEmpty {
+			lines[root.Line-1] = yamlComments("", lines[root.Line-1:root.Line], root)
+		}
 	}
 	start, end, indent := len(lines), len(lines), ""
 	for depth := 0; ; depth++ {
@@ -60,9 +77,10 @@ func endOfPair(lines []string, key *yaml.Node) int {
 	for i := key.Line; i < len(lines); i++ {
 		content := strings.TrimLeft(lines[i], " ")
 		column := len(lines[i]) - len(content) + 1
+		insideLine := !strings.HasSuffix(lines[i-1], "\n")
 		switch content = strings.TrimSpace(content); {
 		case content == "" || content[0] == '#':
-		case column > key.Column, column == key.Column && (strings.HasPrefix(content, "- ") || content[0] == ']' || content[0] == '}'):
+		case insideLine, column > key.Column, column == key.Column && (content == "-" || strings.HasPrefix(content, "- ") || content[0] == ']' || content[0] == '}'):
 			end = i + 1
 		default:
 			return end

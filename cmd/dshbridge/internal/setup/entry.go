@@ -26,15 +26,11 @@ type entry struct {
 	err      error // the first failure to change the file
 }
 
-func (e *entry) path(keys []string) []string {
-	return append([]string{e.Client.servers, serverName}, keys...)
-}
-
-func (e *entry) get(keys ...string) any { return e.file.Get(e.path(keys)...) }
+func (e *entry) get(keys ...string) any { return e.file.Get(e.Client.entryPath(keys...)...) }
 
 func (e *entry) set(value any, keys ...string) {
 	if e.err == nil {
-		e.err = e.file.Set(value, e.path(keys)...)
+		e.err = e.file.Set(value, e.Client.entryPath(keys...)...)
 	}
 }
 
@@ -56,9 +52,6 @@ func (e *entry) drop(keys ...string) {
 func (e *entry) read() {
 	if limit, err := strconv.ParseFloat(fmt.Sprint(e.get(e.Client.limitKey)), 64); err == nil {
 		e.limit = time.Duration(limit * float64(e.Client.limitUnit))
-	}
-	if e.get("enabled") == false || e.get("disabled") == true {
-		e.warnings = append(e.warnings, "The entry is switched off, and stays so. Switch it on there to use it.")
 	}
 	words := slices.Concat(wordsOf(e.get("command")), wordsOf(e.get("args")))
 	end := slices.Index(words, "stdio")

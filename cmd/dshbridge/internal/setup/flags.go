@@ -9,11 +9,7 @@ import (
 	"time"
 )
 
-const (
-	longestWait = 50 * time.Minute
-	// waitBeforeBrief is what setup gave some clients in the release that had no --brief.
-	waitBeforeBrief = 240 * time.Second
-)
+const longestWait = 50 * time.Minute
 
 // A Flag is one of the bridge's settings, as arguments.
 type Flag struct {
@@ -99,9 +95,10 @@ func (l flagList) wait() (wait time.Duration, found bool) {
 // chooseFlags takes the settings given now, else the entry's own, else those that suit the client.
 func (e *entry) chooseFlags() {
 	limit := e.callLimit()
-	_, hasBrief := e.flags.get("brief")
 	wait, hasWait := e.flags.wait()
-	if hasWait && (wait == waitBeforeBrief && !hasBrief || wait == waitWithin(e.Client.usualLimit()) || limit > 0 && wait >= limit) {
+	chosenBySetup := wait == waitWithin(e.Client.usualLimit())
+	tooLong := limit > 0 && wait >= limit
+	if hasWait && (chosenBySetup || tooLong) {
 		e.flags = e.flags.with(waitFlag(waitWithin(limit)))
 	}
 	for _, flag := range e.Flags {

@@ -5,15 +5,14 @@
 package setup
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -43,25 +42,6 @@ func (c Client) Known() bool { return len(c.files) > 0 }
 // KeepsToken reports whether the client has a file for the token, and so reads no variable.
 func (c Client) KeepsToken() bool { return c.tokenFile != "" }
 
-// file is the configuration that has the bridge, else the first that exists, else the usual one.
-func (c Client) file() string {
-	if i := slices.IndexFunc(c.files, c.registeredIn); i >= 0 {
-		return c.files[i]
-	}
-	return c.files[max(0, slices.IndexFunc(c.files, exists))]
-}
-
-func (c Client) registeredIn(path string) bool {
-	f, err := configfile.Read(path)
-	return err == nil && f.Get(c.servers, serverName) != nil
-}
-
-func (c Client) installed(home string) bool {
-	_, missing := exec.LookPath(c.program)
-	path := c.file()
-	return missing == nil || exists(path) || filepath.Dir(path) != filepath.Clean(home) && exists(filepath.Dir(path))
-}
-
 // Register adds the bridge to the client, or brings its entry up to date, and installs the skill.
 // It returns the settings for a server that serves this client.
 func (r Request) Register() (serverArgs []string, err error) {
@@ -77,30 +57,25 @@ func (r Request) Register() (serverArgs []string, err error) {
 		r.printf("setup knows %s. It does not know %s, so nothing was changed.", strings.Join(names, ", "), c.Name)
 		return r.printEntry("its configuration", entry{file: configfile.Empty("")})
 	}
-	path := c.file()
 	write := !r.DryRun && c.installed(r.Home)
-	if write && c.locksFile {
-		unlock, err := lockFolder(path + ".lock")
+	var e entry
+	var unused error
+	for _, p := range c.places() {
+		r.Client = p.client
+		e, err = r.update(p.path, write)
 		if err != nil {
+			_, _ = r.printEntry(p.path, entry{file: configfile.Empty(p.path)}) // An empty file takes any entry.
 			return nil, err
 		}
-		defer unlock()
-	}
-	e, err := r.updatedEntry(path)
-	if err == nil && write {
-		err = r.save(e, path)
-	}
-	switch {
-	case err != nil:
-		_, _ = r.printEntry(path, entry{file: configfile.Empty(path)}) // An empty file takes any entry.
-		return nil, err
-	case !write:
-		if !r.DryRun {
-			r.printf("%s was not found, so nothing was changed.", c.Title)
+		if !write {
+			if !r.DryRun {
+				r.printf("%s was not found, so nothing was changed.", c.Title)
+			}
+			return r.printEntry(p.path, entry{file: configfile.Empty(p.path), flags: e.flags, limit: e.limit})
 		}
-		return r.printEntry(path, entry{file: configfile.Empty(path), flags: e.flags, limit: e.limit})
+		unused = cmp.Or(unused, e.unused())
 	}
-	for _, warning := range e.warnings {
+	for _, warning := range append(e.warnings, e.localOverrides()...) {
 		r.printf("%s", warning)
 	}
 	if r.Endpoint != "" && c.KeepsToken() {
@@ -114,12 +89,18 @@ func (r Request) Register() (serverArgs []string, err error) {
 			return nil, fmt.Errorf("the bridge is registered, but its skill is not installed: %w", err)
 		}
 	}
+	if unused != nil {
+		return nil, unused
+	}
 	r.printf("Only a new session of %s sees a change.", c.Title)
 	return e.flags.serverArgs(), nil
 }
 
 func (r Request) check() error {
 	c := r.Client
+	if c.fault != nil {
+		return c.fault
+	}
 	if r.Endpoint != "" && c.headersKey == "" {
 		return fmt.Errorf("%s's configuration takes only stdio servers. Leave out --http", c.Title)
 	}
@@ -134,7 +115,15 @@ func (r Request) check() error {
 	return nil
 }
 
-func (r Request) updatedEntry(path string) (entry, error) {
+// update brings the entry in a file up to date: in memory, and with write on disk too.
+func (r Request) update(path string, write bool) (entry, error) {
+	if write && r.Client.locksFile {
+		unlock, err := lockFolder(path + ".lock")
+		if err != nil {
+			return entry{}, err
+		}
+		defer unlock()
+	}
 	f, err := configfile.Read(path)
 	if err != nil {
 		return entry{}, err
@@ -142,7 +131,10 @@ func (r Request) updatedEntry(path string) (entry, error) {
 	e := entry{Request: r, file: f}
 	e.read()
 	e.write()
-	return e, e.err
+	if e.err != nil || !write {
+		return e, e.err
+	}
+	return e, r.save(e, path)
 }
 
 func (r Request) save(e entry, path string) error {
@@ -160,7 +152,9 @@ func (r Request) save(e entry, path string) error {
 	if err := e.file.Save(r.Token != ""); err != nil {
 		return err
 	}
-	r.printf("Registered the server %s in %s.", serverName, path)
+	if e.unused() == nil {
+		r.printf("Registered the server %s in %s.", serverName, path)
+	}
 	return nil
 }
 
@@ -182,31 +176,15 @@ func (r Request) Remove() error {
 		r.printf("Delete the server %s from the configuration of %s.", serverName, c.Name)
 		return nil
 	}
-	path := c.file()
-	if r.DryRun {
-		r.printf("Delete the server %s from %s.", serverName, path)
-		return nil
-	}
-	if c.locksFile && exists(path) {
-		unlock, err := lockFolder(path + ".lock")
-		if err != nil {
+	for _, p := range c.places() {
+		if r.DryRun {
+			r.printf("Delete the server %s from %s.", serverName, p.path)
+		} else if err := r.removeFrom(p); err != nil {
 			return err
 		}
-		defer unlock()
 	}
-	f, err := configfile.Read(path)
-	if err == nil {
-		err = f.Set(nil, c.servers, serverName)
-	}
-	if err != nil {
-		return err
-	}
-	if !f.Changed() {
-		r.printf("%s has no server %s.", c.Title, serverName)
-	} else if err := f.Save(false); err != nil {
-		return err
-	} else {
-		r.printf("Removed the server %s from %s.", serverName, path)
+	if r.DryRun {
+		return nil
 	}
 	if c.KeepsToken() {
 		if err := storeToken(c.tokenFile, ""); err != nil {
@@ -214,6 +192,32 @@ func (r Request) Remove() error {
 		}
 	}
 	return r.removeSkill()
+}
+
+func (r Request) removeFrom(p place) error {
+	if p.client.locksFile && exists(p.path) {
+		unlock, err := lockFolder(p.path + ".lock")
+		if err != nil {
+			return err
+		}
+		defer unlock()
+	}
+	f, err := configfile.Read(p.path)
+	if err != nil {
+		return err
+	}
+	if err := f.Set(nil, p.client.entryPath()...); err != nil {
+		return err
+	}
+	if !f.Changed() {
+		r.printf("%s has no server %s.", p.client.Title, serverName)
+		return nil
+	}
+	if err := f.Save(false); err != nil {
+		return err
+	}
+	r.printf("Removed the server %s from %s.", serverName, p.path)
+	return nil
 }
 
 // lockFolder takes a lock that is a folder. Its holder keeps it fresh, so an old one is a dead process's.

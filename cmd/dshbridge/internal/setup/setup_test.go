@@ -57,8 +57,8 @@ func read(path string) string {
 
 func TestEveryClientIsRegisteredOnceAndRemoved(t *testing.T) {
 	for client, flags := range map[string]string{
-		"claude": "3000", "codex": "3000", "gemini": "3000", "opencode": "3000", "vscode": `3000", "--approvals", "human`,
-		"hermes": `280", "--soft-errors`, "cursor": "50", "Claude Desktop": "50",
+		"claude": "3000", "codex": `3000", "--text-only`, "gemini": "3000", "opencode": "3000", "vscode": `3000", "--approvals", "human`,
+		"hermes": `280", "--soft-errors", "--text-only`, "cursor": "50", "Claude Desktop": "50",
 	} {
 		t.Run(client, func(t *testing.T) {
 			r := request(t, newHome(t), client, "")
@@ -91,7 +91,7 @@ func TestTheUsersOwnSettingsStay(t *testing.T) {
 	}{
 		"an earlier release's entry": {
 			before: codex("/old/dshbridge", "stdio --wait 240 --approvals human", "disabled_tools = ['x'] # why\n"),
-			after:  codex(bridge, "stdio --wait 3000 --approvals human --brief", "disabled_tools = ['x'] # why\n"+raised)},
+			after:  codex(bridge, "stdio --wait 240 --approvals human --brief", "disabled_tools = ['x'] # why\n"+raised)},
 		"a lower limit": {
 			before: codex(bridge, "stdio --brief --wait 3000", "tool_timeout_sec = 120.0\n"),
 			after:  codex(bridge, "stdio --brief --wait 100", "tool_timeout_sec = 120.0\n")},
@@ -112,8 +112,6 @@ func TestTheUsersOwnSettingsStay(t *testing.T) {
 			before: codex("env", "DSH_MCP_HOME=/dshbridge dshbridge", raised), after: codex("env", "DSH_MCP_HOME=/dshbridge dshbridge stdio --brief --wait 3000", raised)},
 		"another server": {
 			before: codex("uvx", "dsh-mcp --x", raised), after: codex(bridge, "stdio --brief --wait 3000", raised), says: "old file is kept"},
-		"switched off": {
-			before: codex(bridge, "stdio", "enabled = false\n"), after: codex(bridge, "stdio --brief --wait 3000", "enabled = false\n"+raised), says: "switched off"},
 		"too long a wait": {
 			before: codex(bridge, "stdio --brief", "tool_timeout_sec = 60\n"), flags: []string{"--wait", "90"},
 			after: codex(bridge, "stdio --brief --wait 90", "tool_timeout_sec = 60\n"), says: "after 60 s"},
@@ -121,6 +119,7 @@ func TestTheUsersOwnSettingsStay(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := request(t, newHome(t), "codex", c.before)
 			r.Flags = parseFlags(c.flags)
+			r.Client.flags = nil // TestEveryClientIsRegisteredOnceAndRemoved has them.
 			register(t, r)
 			if diff := cmp.Diff(c.after, read(r.Client.file())); diff != "" || !strings.Contains(fmt.Sprint(r.Out), c.says) {
 				t.Errorf("%s(-want +got):\n%s", r.Out, diff)

@@ -58,7 +58,7 @@ func (r Request) removeSkill() error {
 	}
 	path := r.Client.skillPath()
 	clients := Clients(r.Home)
-	user := slices.IndexFunc(clients, func(c Client) bool { return c.skills == r.Client.skills && c.registeredIn(c.file()) })
+	user := slices.IndexFunc(clients, func(c Client) bool { return c.skills == r.Client.skills && len(c.registered()) > 0 })
 	switch found, unedited, err := readSkill(path); {
 	case err != nil || !found:
 		return err

@@ -22,7 +22,7 @@ func storeToken(path, token string) error {
 	if token != "" {
 		after.WriteString(hermesTokenVariable + "='" + strings.NewReplacer(`\`, `\\`, `'`, `\'`).Replace(token) + "'\n")
 	}
-	for line := range strings.Lines(string(before)) {
+	for _, line := range configfile.Lines(string(before)) {
 		if name, _, _ := strings.Cut(line, "="); strings.TrimSpace(strings.TrimPrefix(name, "export ")) != hermesTokenVariable {
 			after.WriteString(line)
 		}
