@@ -1,9 +1,11 @@
 package clients
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,7 +14,7 @@ import (
 
 func TestRealClients(t *testing.T) {
 	host := dshtest.New(t)
-	for _, client := range []string{"claude", "codex", "gemini", "opencode"} {
+	for _, client := range []string{"claude", "codex", "gemini", "opencode", "hermes"} {
 		t.Run(client+" over stdio", func(t *testing.T) {
 			u := newClientUser(t, host)
 			u.run("dshbridge", "setup", client, "--base-url", host.LaunchURL)
@@ -23,8 +25,11 @@ func TestRealClients(t *testing.T) {
 		})
 		t.Run(client+" over HTTP", func(t *testing.T) {
 			u := newClientUser(t, host)
-			u.serveHTTP("--base-url", host.LaunchURL, "--path", "/elsewhere", "--brief")
-			u.run("dshbridge", "setup", client, "--http")
+			u.serveHTTP("--base-url", host.LaunchURL, "--path", "/elsewhere", "--brief", fmt.Sprint("--text-only=", client == "hermes"))
+			advice := u.run("dshbridge", "setup", client, "--http")
+			if client == "hermes" && !strings.Contains(advice, "--text-only") {
+				t.Errorf("setup advised:\n%s", advice)
+			}
 			u.env = append(u.env, "DSH_MCP_TOKEN="+u.run("dshbridge", "token", "show"))
 			driveTurnWithApproval(u, host, client)
 		})
@@ -39,12 +44,22 @@ func TestRealClients(t *testing.T) {
 			setUpAgainAndRemove(u, host, client)
 		})
 	}
+	t.Run("codex in code mode", func(t *testing.T) { printAResultInCodeMode(t, host) })
+	t.Run("hermes with a profile", func(t *testing.T) { delegateFromAProfile(t, host) })
+	t.Run("claude with its early file", func(t *testing.T) {
+		u := newClientUser(t, host)
+		u.write(".claude/.config.json", "{}")
+		u.run("dshbridge", "setup", "claude", "--base-url", host.LaunchURL)
+		if entry := u.run("claude", "mcp", "get", "dsh"); !strings.Contains(entry, host.URL) {
+			t.Error(entry)
+		}
+	})
 	t.Run("pasted from the settings page", func(t *testing.T) { pasteFromThePage(t, host) })
 }
 
 // field returns the first string of that name in a result, as the client words it.
 func field(result, name string) string {
-	if found := regexp.MustCompile(`"` + name + `":\s*"([^"]*)"`).FindStringSubmatch(result); found != nil {
+	if found := regexp.MustCompile(`"` + name + `\\*":\s*\\*"([^"\\]*)`).FindStringSubmatch(result); found != nil {
 		return found[1]
 	}
 	return ""
@@ -73,12 +88,54 @@ func driveTurnWithApproval(u *user, host *dshtest.Host, client string) {
 	if len(results) != 4 || field(results[1], "status") != "awaiting-approval" || !strings.Contains(results[3], "all done") {
 		u.Fatalf("the model got:\n%s", strings.Join(results, "\n"))
 	}
+	for _, result := range results {
+		expectOneCopy(u, result)
+	}
 	if made, _ := os.ReadFile(filepath.Join(dir, "made")); string(made) != "once\n" {
 		u.Errorf("the approved command wrote %q", made)
 	}
 	if runs := host.Model.Runs()[prompt]; runs != 1 {
 		u.Errorf("the prompt ran %d times", runs)
 	}
+}
+
+// expectOneCopy fails if the model was given both the text and the structured content.
+func expectOneCopy(u *user, result string) {
+	u.Helper()
+	if copies := len(regexp.MustCompile(`"ok\\*":`).FindAllString(result, -1)); copies != 1 {
+		u.Errorf("the model got %d copies in:\n%s", copies, result)
+	}
+}
+
+func printAResultInCodeMode(t *testing.T, host *dshtest.Host) {
+	u := newClientUser(t, host)
+	u.run("dshbridge", "setup", "codex", "--base-url", host.LaunchURL)
+	results := u.model.follow(func(results []string) *call {
+		if len(results) > 0 {
+			return nil
+		}
+		return &call{codexScript, map[string]any{"code": "text(JSON.stringify(await tools.mcp__dsh__dsh_list_pending_approvals({})))"}}
+	}, func() { u.run("codex", slices.Concat(unattended["codex"], []string{"--enable", "code_mode"})...) })
+	expectOneCopy(u, strings.Join(results, "\n"))
+}
+
+// delegateFromAProfile also has CR line ends in the profile's file, which Hermes reads.
+func delegateFromAProfile(t *testing.T, host *dshtest.Host) {
+	u := newClientUser(t, host)
+	u.run("hermes", "profile", "create", "work", "--no-alias")
+	u.run("hermes", "profile", "use", "work")
+	u.write(".hermes/profiles/work/config.yaml", strings.ReplaceAll(u.read(".hermes/config.yaml"), "\n", "\r"))
+	u.run("dshbridge", "setup", "hermes", "--base-url", host.LaunchURL)
+	results := u.model.follow(func(results []string) *call {
+		if len(results) > 0 {
+			return nil
+		}
+		return &call{"dsh_delegate", map[string]any{"workspace_path": host.Folder(), "prompt": dshtest.Script(dshtest.Say("all done"))}}
+	}, func() { u.run("hermes", unattended["hermes"]...) })
+	if len(results) != 1 || !strings.Contains(results[0], "all done") {
+		t.Fatalf("the model got %q", results)
+	}
+	expectOneCopy(u, results[0])
 }
 
 func setUpAgainAndRemove(u *user, host *dshtest.Host, client string) {

@@ -19,11 +19,14 @@ type call struct {
 	args map[string]any
 }
 
+// codexScript is the tool with which Codex's model runs JavaScript in code mode.
+const codexScript = "exec"
+
 // A plan picks the model's next call from the results so far, or nil to stop.
 type plan func(results []string) *call
 
-// A model speaks enough of Anthropic's Messages API, OpenAI's Responses API and Google's
-// Gemini API to follow a plan. As the client's proxy it also refuses all other traffic.
+// A model speaks enough of Anthropic's Messages API, OpenAI's Responses and Chat Completions APIs
+// and Google's Gemini API to follow a plan. As the client's proxy it also refuses all other traffic.
 type model struct {
 	url string
 
@@ -38,6 +41,7 @@ func startModel(t *testing.T) *model {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /v1/messages", m.serve(writeMessage))
 	routes.HandleFunc("POST /v1/responses", m.serve(writeResponse))
+	routes.HandleFunc("POST /v1/chat/completions", m.serve(writeCompletion))
 	routes.HandleFunc("POST /v1beta/models/", m.serve(writeCandidate))
 	server := httptest.NewServer(routes)
 	t.Cleanup(server.Close)
@@ -64,7 +68,7 @@ func (m *model) lastRequest() string {
 
 // A part is a piece of a conversation in any of the APIs.
 type part struct {
-	Type, Text             string
+	Type, Role, Text       string
 	Content, Output, Parts content
 	FunctionResponse       *struct {
 		Response struct{ Output, Error string }
@@ -96,9 +100,9 @@ func (c content) toolResults() (results []string) {
 		switch {
 		case p.FunctionResponse != nil:
 			results = append(results, p.FunctionResponse.Response.Output+p.FunctionResponse.Response.Error)
-		case p.Type == "tool_result":
+		case p.Type == "tool_result", p.Role == "tool":
 			results = append(results, p.Content.text())
-		case p.Type == "function_call_output":
+		case p.Type == "function_call_output", p.Type == "custom_tool_call_output":
 			results = append(results, p.Output.text())
 		default:
 			results = append(results, append(p.Content, p.Parts...).toolResults()...)
@@ -165,9 +169,23 @@ func writeResponse(w io.Writer, id string, next *call) {
 	if next != nil {
 		item = fmt.Sprintf(`{"type":"function_call","call_id":%q,"namespace":"mcp__dsh","name":%q,"arguments":%s}`, id, next.tool, next.arguments())
 	}
+	if next != nil && next.tool == codexScript {
+		item = fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":%q,"input":%q}`, id, next.tool, next.args["code"])
+	}
 	event(w, "response.created", `"response":{"id":%q}`, id)
 	event(w, "response.output_item.done", `"item":%s`, item)
 	event(w, "response.completed", `"response":{"id":%q}`, id)
+}
+
+func writeCompletion(w io.Writer, id string, next *call) {
+	delta := `{"role":"assistant","content":"Finished."}`
+	stop := "stop"
+	if next != nil {
+		delta = fmt.Sprintf(`{"role":"assistant","tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]}`, id, next.tool, next.arguments())
+		stop = "tool_calls"
+	}
+	fmt.Fprintf(w, `data: {"id":%q,"object":"chat.completion.chunk","model":"scripted","choices":[{"index":0,"delta":%s,"finish_reason":%q}]}`, id, delta, stop)
+	fmt.Fprint(w, "\n\ndata: [DONE]\n\n")
 }
 
 func writeCandidate(w io.Writer, _ string, next *call) {

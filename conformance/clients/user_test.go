@@ -19,6 +19,7 @@ const (
 	claudeVersion   = "2.1.358"
 	codexVersion    = "0.177.3"
 	geminiVersion   = "0.72.0"
+	hermesVersion   = "0.19.0"
 	opencodeVersion = "1.19.5"
 )
 
@@ -26,6 +27,7 @@ const (
 var unattended = map[string][]string{
 	"claude":   {"--print", "Begin.", "--allowedTools", "mcp__dsh"},
 	"gemini":   {"--prompt", "Begin.", "--model", "scripted", "--yolo"},
+	"hermes":   {"--oneshot", "Begin."},
 	"opencode": {"run", "Begin.", "--model", "anthropic/scripted"},
 	"codex": {
 		"exec", "Begin.", "--skip-git-repo-check",
@@ -43,6 +45,12 @@ feedback = { enabled = false }
 otel = { metrics_exporter = "none" }
 features = { apps = false, plugins = false, daemon_auto_start = false, daemon_updates = false, unbounded_connection_retries = false }
 model_providers = { scripted = { name = "scripted", base_url = "%[1]s/v1", wire_api = "responses" } }
+`
+
+// On a busy machine Hermes would start without the tools after its usual 1.5 s.
+const hermesConfig = `model: {provider: custom, default: scripted, base_url: "%s/v1", api_key: scripted, context_length: 1000000}
+security: {tirith_enabled: false, allow_lazy_installs: false}
+mcp_discovery_timeout: 60
 `
 
 const (
@@ -79,7 +87,10 @@ func newClientUser(t *testing.T, host *dshtest.Host) *user {
 	rig.Must(t, err)
 	more, err := dshtest.NPM(t.Context(), "clients-"+geminiVersion+"-"+opencodeVersion, "@google/gemini-cli@"+geminiVersion, "opencode-ai@"+opencodeVersion)
 	rig.Must(t, err)
+	python, err := dshtest.Pip(t.Context(), "hermes-"+hermesVersion, "hermes-agent[mcp]=="+hermesVersion)
+	rig.Must(t, err)
 	u := newUser(t, host.Folder())
+	u.programs["hermes"] = filepath.Join(python, "hermes")
 	u.programs["gemini"], u.programs["opencode"] = filepath.Join(more, "gemini"), filepath.Join(more, "opencode")
 	u.model = startModel(t)
 	u.programs["claude"], u.programs["codex"] = filepath.Join(bin, "claude"), filepath.Join(bin, "codex")
@@ -91,6 +102,7 @@ func newClientUser(t *testing.T, host *dshtest.Host) *user {
 		"GOOGLE_GEMINI_BASE_URL="+u.model.url, "GEMINI_API_KEY=scripted",
 		"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1")
 	u.write(".codex/config.toml", fmt.Sprintf(codexConfig, u.model.url))
+	u.write(".hermes/config.yaml", fmt.Sprintf(hermesConfig, u.model.url))
 	u.write(".gemini/settings.json", geminiConfig)
 	u.write(".config/opencode/opencode.jsonc", fmt.Sprintf(opencodeConfig, u.model.url))
 	return u
