@@ -57,12 +57,14 @@ type commandLine struct {
 // errReported ends a command with status 1 after it has told the user why.
 var errReported = errors.New("already reported")
 
+var pathMapper = kong.NamedMapper("path", kong.MapperFunc(decodePath))
+
 func newParser(cli *commandLine) *kong.Kong {
 	return kong.Must(cli,
 		kong.Name("dshbridge"),
 		kong.Description("Hand work to DeepSeek Harness (DSH) from any MCP client."),
 		kong.Help(printHelp),
-		kong.NamedMapper("path", kong.MapperFunc(decodePath)),
+		pathMapper,
 		kong.Groups{"tasks": "Tasks:", "setup": "Setting up:", "serve": "Serving MCP clients:", "more": "Plugins and tools:"},
 		kong.Vars{"version": "dshbridge " + version},
 		kong.ConfigureHelp(kong.HelpOptions{Compact: true, FlagsLast: true}))
@@ -123,6 +125,10 @@ func untilHangUp(closed os.Signal) (context.Context, context.CancelFunc) {
 func parse(args []string) (flags, func(*app) error, error) {
 	if len(args) > 0 && args[0] == "--check" {
 		args = append([]string{"doctor"}, args[1:]...) // so that doctor's own flags work
+	}
+	settings, isStdio := parseStdio(args)
+	if isStdio {
+		return settings, stdioCmd{}.Run, nil
 	}
 	var cli commandLine
 	command, err := newParser(&cli).Parse(args)
