@@ -10,7 +10,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/mcp"
-	"dshbridge/tools/internal/turn"
+	"dshbridge/tools/turn"
 	"dshbridge/tools/worktree"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/check"
-	"dshbridge/tools/internal/limit"
-	"dshbridge/tools/internal/turn"
+	"dshbridge/tools/limit"
+	"dshbridge/tools/turn"
 )
 
 type checkArgs struct {

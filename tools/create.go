@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/session"
 )
 
 type newSessionArgs struct {

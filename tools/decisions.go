@@ -6,7 +6,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/mcp"
-	"dshbridge/tools/internal/turn"
+	"dshbridge/tools/turn"
 )
 
 func (b *bridge) addDecisionTools() {

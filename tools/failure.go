@@ -10,7 +10,7 @@ import (
 	"dshbridge/mcp"
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/task"
-	"dshbridge/tools/internal/turn"
+	"dshbridge/tools/turn"
 )
 
 // A failure is an error as a result. A handler returns one itself to say more than its text.

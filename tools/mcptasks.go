@@ -7,7 +7,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/jsonrpc/rawjson"
 	"dshbridge/mcp"
-	"dshbridge/tools/internal/turn"
+	"dshbridge/tools/turn"
 )
 
 // An MCP task is a call that waits in the background. It is no delegated task, though it may wait for one.

@@ -9,7 +9,7 @@ import (
 	"dshbridge/dsh/companion"
 	"dshbridge/mcp"
 	"dshbridge/tools/internal/plugin"
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/session"
 )
 
 func (b *bridge) addPluginTools() {

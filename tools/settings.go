@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/session"
 )
 
 // settingArgs are what can be set on a session, new or old.

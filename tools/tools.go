@@ -15,9 +15,9 @@ import (
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/clip"
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/limit"
-	"dshbridge/tools/internal/session"
 	"dshbridge/tools/internal/task"
+	"dshbridge/tools/limit"
+	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
 )
 

@@ -8,7 +8,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/clip"
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/turn"
+	"dshbridge/tools/turn"
 )
 
 const (

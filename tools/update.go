@@ -3,7 +3,7 @@ package tools
 import (
 	"context"
 
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/session"
 )
 
 type updateArgs struct {

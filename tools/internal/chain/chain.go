@@ -16,9 +16,9 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/check"
-	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/note"
 	"dshbridge/tools/internal/price"
+	"dshbridge/tools/limit"
 	"dshbridge/tools/worktree"
 )
 

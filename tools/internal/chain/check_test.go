@@ -14,7 +14,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/dsh/dshtest"
 	"dshbridge/tools/internal/check"
-	"dshbridge/tools/internal/limit"
+	"dshbridge/tools/limit"
 )
 
 func (r *rig) requireGate(open bool) {

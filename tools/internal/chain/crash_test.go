@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/limit"
+	"dshbridge/tools/limit"
 )
 
 // A caller who heard that the prompt did not run would send it again.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/price"
+	"dshbridge/tools/limit"
 )
 
 const (

@@ -9,7 +9,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/dsh/dshtest"
-	"dshbridge/tools/internal/limit"
+	"dshbridge/tools/limit"
 )
 
 // runaway takes so many steps and then stands at the gate, so only a limit ends it.

@@ -18,8 +18,8 @@ import (
 	"dshbridge/internal/atomicfile"
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/price"
+	"dshbridge/tools/limit"
 	"dshbridge/tools/worktree"
 )
 

@@ -18,8 +18,8 @@ import (
 	"dshbridge/dsh/dshtest"
 	"dshbridge/dsh/dshtest/need"
 	"dshbridge/dsh/dshtest/remotehost"
-	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/note"
+	"dshbridge/tools/limit"
 	"dshbridge/tools/worktree"
 )
 

@@ -7,8 +7,8 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/check"
-	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/price"
+	"dshbridge/tools/limit"
 	"dshbridge/tools/worktree"
 )
 

@@ -8,7 +8,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/project"
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
 )
 

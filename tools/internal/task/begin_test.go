@@ -9,7 +9,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/dsh/dshtest"
 	"dshbridge/dsh/dshtest/remotehost"
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
 )
 

@@ -15,8 +15,8 @@ import (
 	"dshbridge/dsh/dshtest/remotehost"
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/project"
+	"dshbridge/tools/limit"
 	"dshbridge/tools/worktree"
 )
 

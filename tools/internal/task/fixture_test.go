@@ -13,8 +13,8 @@ import (
 	"dshbridge/dsh/dshtest/need"
 	"dshbridge/dsh/dshtest/remotehost"
 	"dshbridge/tools/internal/chain"
-	"dshbridge/tools/internal/limit"
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/limit"
+	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
 )
 

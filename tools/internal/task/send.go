@@ -8,8 +8,8 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/limit"
-	"dshbridge/tools/internal/turn"
+	"dshbridge/tools/limit"
+	"dshbridge/tools/turn"
 	"dshbridge/tools/worktree"
 )
 

@@ -9,9 +9,9 @@ import (
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/include"
-	"dshbridge/tools/internal/limit"
 	"dshbridge/tools/internal/project"
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/limit"
+	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/chain"
-	"dshbridge/tools/internal/session"
+	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
 )
 
