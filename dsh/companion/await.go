@@ -113,12 +113,10 @@ func (in Installer) awaitUnload(ctx context.Context) error {
 func (in Installer) answering(ctx context.Context) []*Conn {
 	var conns []*Conn
 	for _, r := range readRecords(in.home) {
-		for _, url := range []string{root(in.BaseURL), r.url()} {
-			conn := &Conn{baseURL: url, secret: r.Secret, timeout: discoverTimeout}
-			if r.Version == version && conn.ping(ctx) == nil {
-				conns = append(conns, conn)
-				break
-			}
+		urls := slices.Compact(append([]string{root(in.BaseURL)}, r.urls()...))
+		conn := r.connect(ctx, urls...)
+		if conn != nil {
+			conns = append(conns, conn)
 		}
 	}
 	return conns

@@ -31,13 +31,14 @@ func Discover(ctx context.Context, dshHome string) []Host {
 	var pings sync.WaitGroup
 	for i, r := range records {
 		pings.Go(func() {
-			conn := Conn{baseURL: r.url(), secret: r.Secret, timeout: discoverTimeout}
-			if r.Version != version || conn.ping(ctx) != nil {
+			conn := r.connect(ctx, r.urls()...)
+			if conn == nil {
 				return
 			}
 			// The ping makes the companion publish a launch URL that came after it loaded.
-			if now, ok := readRecord(r.path); ok && now.Secret == r.Secret {
-				hosts[i] = Host{URL: r.url(), LaunchURL: now.LaunchURL}
+			now, ok := readRecord(r.path)
+			if ok && now.Secret == r.Secret {
+				hosts[i] = Host{URL: conn.baseURL, LaunchURL: strings.Replace(now.LaunchURL, r.url(), conn.baseURL, 1)}
 			}
 		})
 	}
@@ -56,7 +57,28 @@ type record struct {
 	path      string
 }
 
+// url is where DSH listens. The companion of an earlier dshbridge gave only the port.
 func (r record) url() string { return cmp.Or(r.Origin, fmt.Sprintf("http://127.0.0.1:%d", r.Port)) }
+
+// urls adds the name localhost, since a certificate may have that and not the address.
+func (r record) urls() []string {
+	port, isLocalTLS := strings.CutPrefix(r.url(), "https://127.0.0.1:")
+	if isLocalTLS {
+		return []string{r.url(), "https://localhost:" + port}
+	}
+	return []string{r.url()}
+}
+
+// connect reaches the record's companion at the first of the addresses where it answers, if any.
+func (r record) connect(ctx context.Context, urls ...string) *Conn {
+	for _, url := range urls {
+		conn := &Conn{baseURL: url, secret: r.Secret, timeout: discoverTimeout}
+		if r.Version == version && conn.ping(ctx) == nil {
+			return conn
+		}
+	}
+	return nil
+}
 
 func recordsDir(home string) string { return filepath.Join(home, "dshbridge") }
 

@@ -23,12 +23,22 @@ func (c *Client) SelectModel(ctx context.Context, baseURL, session, provider, mo
 	return call[Selection](ctx, conn, "selectModel", args{SessionID: session, Selection: &wanted}, operationLimit)
 }
 
-// KillJob asks a live session's background job to stop, for which DSH's web API may have no call. One that has ended is no error.
+// KillJob stops a live session's background job without waking its agent, and waits up to 5 s for its end. One that has ended is no error.
 func (c *Client) KillJob(ctx context.Context, baseURL, session, job string) error {
 	conn, err := c.Connect(ctx, baseURL)
 	if err != nil {
 		return err
 	}
 	_, err = call[json.RawMessage](ctx, conn, "killJob", args{SessionID: session, JobID: job}, operationLimit)
+	return err
+}
+
+// CloseShells ends a session's persistent shells, which the preset minimal has, with what runs in them.
+func (c *Client) CloseShells(ctx context.Context, baseURL, session string) error {
+	conn, err := c.Connect(ctx, baseURL)
+	if err != nil {
+		return err
+	}
+	_, err = call[json.RawMessage](ctx, conn, "closeShells", args{SessionID: session}, operationLimit)
 	return err
 }

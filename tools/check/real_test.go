@@ -287,3 +287,34 @@ func testKill(t *testing.T, host *dshtest.Host) {
 	}
 	p.wantAgentSees("a dumb")
 }
+
+// restartWith starts DSH again, with this patch file and more variables.
+func restartWith(t *testing.T, host *dshtest.Host, patch string, env ...string) {
+	host.Stop()
+	must(t, os.WriteFile(filepath.Join(host.Home, "profiles", "web", "cordis.patch.yml"), []byte(patch), 0o600))
+	host.Env = append(host.Env, env...)
+	must(t, host.Restart(t.Context()))
+}
+
+func TestADSHWithoutASandboxIsRefused(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("takes bubblewrap away")
+	}
+	host := dshtest.V02.New(t)
+	broken := host.Folder()
+	must(t, os.WriteFile(filepath.Join(broken, "bwrap"), []byte("#!/bin/sh\nexit 1\n"), 0o700))
+	restartWith(t, host, "[]\n", "PATH="+broken+":"+os.Getenv("PATH"))
+	p := newPlace(t, host, "")
+	_, err := p.Prepare(t.Context())
+	must(t, err)
+	if err := p.Probe(t.Context(), p.session); !companion.HasCode(err, companion.CodeNoSandbox) || !strings.Contains(err.Error(), "install bubblewrap") {
+		t.Errorf("got %v", err)
+	}
+
+	_, err = p.DSH.Command(t.Context(), p.session, "/permission danger-full-access")
+	must(t, err)
+	outside := filepath.Join(host.Folder(), "outside")
+	if got := p.run(Command{Text: "setsid sleep 600 & echo >" + outside}); !got.Passed() || processesIn(p.folder) != 0 {
+		t.Errorf("with full access: %+v, and %d processes are left", got, processesIn(p.folder))
+	}
+}

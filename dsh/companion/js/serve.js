@@ -17,7 +17,10 @@ export async function serve(req, res, secret, ops) {
   /** @param {Buffer | string} data */
   const sign = data => createHmac('sha256', secret).update(data).digest('hex')
   const signature = String(req.headers[SIGNATURE])
-  if (!/^(::1$|(::ffff:)?127\.)/.test(req.socket.remoteAddress ?? '')) return refuse(403)
+  const { remoteAddress = '', localAddress } = req.socket
+  // A DSH that listens on a network's address sees this machine's callers come from that address.
+  const isLocal = /^(::1$|(::ffff:)?127\.)/.test(remoteAddress) || remoteAddress === localAddress
+  if (!isLocal) return refuse(403)
   if (req.method !== 'POST') return refuse(405)
   if (!/^[0-9a-f]{64}$/.test(signature)) return refuse(401)
 

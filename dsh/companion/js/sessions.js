@@ -1,13 +1,36 @@
-// Stops a session's job, and chooses its model.
+// Stops a session's jobs and persistent shells, and chooses its model.
 /** @import { Context, Operations, Selection } from './types.js' */
 import { liveAgent, refusal, service } from './host.js'
+
+const REASON = 'stopped through dshbridge'
+const JOB_END_MS = 5000
 
 /** @param {Context} ctx @returns {Operations<{ sessionId: string, jobId: string, selection: Selection }>} */
 export function sessionOperations(ctx) {
   return {
-    killJob: a => service(ctx, 'jobs').kill(a.jobId, liveAgent(ctx, a.sessionId), 'stopped through dshbridge'),
+    killJob: a => killJob(ctx, a.sessionId, a.jobId),
+    closeShells: a => closeShells(ctx, a.sessionId),
     selectModel: a => selectModel(ctx, a.sessionId, a.selection),
   }
+}
+
+/** @param {Context} ctx @param {string} sessionId @param {string} jobId */
+async function killJob(ctx, sessionId, jobId) {
+  const jobs = service(ctx, 'jobs')
+  // From DSH 0.1.7 a job's owner is a session's id, and before that its agent.
+  const ownedById = jobs.list(sessionId).some(job => job.id === jobId)
+  const owner = ownedById ? sessionId : liveAgent(ctx, sessionId)
+  jobs.kill(jobId, owner, REASON)
+  // DSH wakes the agent to tell it of a job's end, unless somebody was waiting for that.
+  await jobs.wait(jobId, JOB_END_MS, owner)
+}
+
+/** @param {Context} ctx @param {string} sessionId */
+async function closeShells(ctx, sessionId) {
+  const agent = ctx.get('agents')?.get(sessionId)
+  const terminals = agent && ctx.get('agentPresets')?.serviceFor?.(agent, 'terminals')
+  if (!terminals) return
+  await Promise.all(terminals.list(agent).map(terminal => terminals.kill(agent, terminal.sessionId, REASON)))
 }
 
 /**

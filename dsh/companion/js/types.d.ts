@@ -19,9 +19,17 @@ export interface ShellProcess {
   readOutput(): { delta: string, lossy: boolean, stdoutSpillPath?: string, stderrSpillPath?: string }
 }
 
+export interface Terminals {
+  list(agent: Agent): { sessionId: string }[]
+  kill(agent: Agent, id: string, reason: string): Promise<unknown>
+}
+
 export interface Services {
   agents: { list(): Agent[], get(id: string): Agent | undefined }
-  agentPresets: { standingKeyFor?(preset: string): Promise<unknown> }
+  agentPresets: {
+    standingKeyFor?(preset: string): Promise<unknown>
+    serviceFor?(agent: Agent, name: 'terminals'): Terminals | undefined
+  }
   connection: { authenticatedUrl?(base: string): string }
   cordisInspect: {
     list(): { platform: string }[]
@@ -37,7 +45,11 @@ export interface Services {
     stop(agent: Agent, pluginId: string): Promise<unknown>
     undefine(agent: Agent, pluginId: string): Promise<unknown>
   }
-  jobs: { kill(id: string, agent: Agent, reason: string): unknown }
+  jobs: {
+    list(owner: Agent | string): { id: string }[]
+    kill(id: string, owner: Agent | string, reason: string): unknown
+    wait(id: string, timeoutMs: number, owner: Agent | string): Promise<unknown>
+  }
   llm: { listModels(provider: string): Promise<{ id: string }[]>, resolveCallConfig(wanted: Selection): Promise<Selection> }
   sandboxPolicy: { resolve(request: { session: Session }): SandboxPolicy }
   sessionController: {

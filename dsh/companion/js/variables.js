@@ -67,13 +67,13 @@ export function variableOperations(ctx) {
   }
 }
 
-/** @param {ShellRequest} request @param {Variables} variables @param {keyof DIALECTS} dialect @returns {ShellRequest} */
+/** @param {ShellRequest} request @param {Variables} variables @param {keyof typeof DIALECTS} dialect @returns {ShellRequest} */
 export function withVariables(request, variables, dialect) {
   const command = `${DIALECTS[dialect].unpack}; ${request.command}`
   return { ...request, command, env: { ...request.env, [CARRIER]: assignments(variables, dialect) } }
 }
 
-/** @param {Variables} variables @param {keyof DIALECTS} dialect */
+/** @param {Variables} variables @param {keyof typeof DIALECTS} dialect */
 function assignments(variables, dialect) {
   const lines = Object.entries(variables).map(([name, value]) => {
     if (!/^[A-Za-z_]\w*$/.test(name)) throw refusal('invalid-variable', `"${name}" cannot name a variable: use letters, digits and _`)
