@@ -8,8 +8,8 @@ import (
 	"unicode"
 	"unicode/utf16"
 
+	"github.com/mattn/go-runewidth"
 	"golang.org/x/term"
-	"golang.org/x/text/width"
 )
 
 // Commands print through these two, so that no text of an agent's, a plugin's or a server's can drive a terminal.
@@ -76,40 +76,27 @@ func oneLine(text string) string { return escapeControls(strings.Join(strings.Fi
 
 // fitLine makes any text into one line of at most that many columns, for a cell of a table or a line of progress.
 func fitLine(text string, columns int) string {
-	line := oneLine(text)
-	if _, rest := cutAtColumn(line, columns); rest == "" {
-		return line
-	}
-	head, _ := cutAtColumn(line, columns-len("..."))
-	return head + "..."
+	return runewidth.Truncate(oneLine(text), columns, "...")
 }
 
-// cutAtColumn splits a line where it would pass that many columns. The head has at least one character.
+func textColumns(line string) int { return runewidth.StringWidth(line) }
+
+// cutAtColumn splits a line where it could pass that many columns. The head has at least one character.
+// It assumes the widest terminal, which joins no emoji, so that no agent's text can make a row wrap.
 func cutAtColumn(line string, columns int) (head, rest string) {
+	const tabColumns = 8
+	widest := runewidth.Condition{EastAsianWidth: true}
 	for i, r := range line {
-		if columns -= runeColumns(r); columns < 0 && i > 0 {
+		if r == '\t' {
+			columns -= tabColumns
+		} else {
+			columns -= max(1, widest.RuneWidth(r))
+		}
+		if columns < 0 && i > 0 {
 			return line[:i], line[i:]
 		}
 	}
 	return line, ""
-}
-
-func textColumns(line string) (columns int) {
-	for _, r := range line {
-		columns += runeColumns(r)
-	}
-	return columns
-}
-
-// runeColumns is the most that a terminal may give a character, so that a line which is counted to fit never wraps.
-func runeColumns(r rune) int {
-	switch kind := width.LookupRune(r).Kind(); {
-	case r == '\t':
-		return 8
-	case kind == width.EastAsianNarrow, kind == width.EastAsianHalfwidth, kind == width.Neutral && r < 0x1100:
-		return 1
-	}
-	return 2
 }
 
 // printColoured prints a line of a patch. Only the colour, an SGR parameter of ours, is not escaped.

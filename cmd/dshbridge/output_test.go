@@ -50,6 +50,22 @@ func TestFitLine(t *testing.T) {
 	}
 }
 
+func TestAMarkTakesNoColumnAndAJoinedEmojiTwo(t *testing.T) {
+	for text, want := range map[string]int{"cafe\u0301": 4, "👩\u200d💻": 2, "宽a": 3} {
+		if got := textColumns(text); got != want {
+			t.Errorf("%q takes %d columns, want %d", text, got, want)
+		}
+	}
+}
+
+func TestARowFitsATerminalWithWideLettersAndUnjoinedEmoji(t *testing.T) {
+	for text, want := range map[string]string{"ωωωω": "ωω", "👩\u200d💻a": "👩\u200d💻"} {
+		if head, _ := cutAtColumn(text, 5); head != want {
+			t.Errorf("%q is cut after %q", text, head)
+		}
+	}
+}
+
 func TestEveryRowOfTheAgentsWordsIsMarked(t *testing.T) {
 	got := wrapRows("Reason:\n| a      Tool:\n| 宽宽宽宽\n| \t\t!\nour own words", 10)
 	want := []string{"Reason:", "| a      ", "|+Tool:", "| 宽宽宽", "|+宽", "| ", "|+\t", "|+\t", "|+!", "our own w", "  ords"}
