@@ -8,13 +8,108 @@ import (
 
 // Work is something of a session's that goes on outside its turns, and can start more of them.
 type Work struct {
-	Kind  string `json:"kind"` // subagent, job or goal
+	Kind  string `json:"kind"`
 	ID    string `json:"id"`
 	Label string `json:"label,omitempty"`
+	// Error says why the work goes on although it was to be stopped.
+	Error string `json:"error,omitempty"`
+
+	isJob bool // DSH runs it as a job, whatever its Kind
 }
 
 // The kinds of Work.
-const workSubagent, workJob, workGoal = "subagent", "job", "goal"
+const (
+	WorkSubagent = "subagent" // also a workflow, which runs subagents
+	WorkGoal     = "goal"
+	WorkJob      = "job"
+	// WorkShell is a persistent shell that was told to run something in the background. DSH does not
+	// say whether that still runs, so only an attempt to stop it lists it.
+	WorkShell = "shell"
+)
+
+// Continues reports whether the agent is still at its task, which a command left running does not show.
+func (w Work) Continues() bool { return w.Kind == WorkSubagent || w.Kind == WorkGoal }
+
+// wakeWithin is how long DSH may take to start the turn that a subagent's end or a goal calls for.
+// After that none is expected: DSH may have been restarted in between.
+const wakeWithin = 10 * time.Second
+
+// Activity is what goes on in a session.
+type Activity struct {
+	Running    bool // a turn runs
+	Queued     int  // prompts wait
+	Background []Work
+}
+
+// Busy reports whether a turn runs or is still to come, by a prompt, a subagent or a goal.
+func (a Activity) Busy() bool {
+	return a.Running || a.Queued > 0 || slices.ContainsFunc(a.Background, Work.Continues)
+}
+
+// Activity looks at a session as it is now. It is Busy without a gap, from a prompt's arrival to
+// the end of the last turn that its subagents and its goal wake.
+func (c *Client) Activity(ctx context.Context, session string) (Activity, error) {
+	return repeatable(ctx, c, func(conn *connection) (Activity, error) {
+		w := conn.watch(session)
+		defer w.release()
+		for {
+			now, certain, err := w.activity(ctx)
+			if certain || err != nil {
+				return now, err
+			}
+		}
+	})
+}
+
+// activity takes several requests, between which work can pass from a subagent to a turn. So a
+// session that looks idle certainly is only if its log has not moved meanwhile.
+func (w *watch) activity(ctx context.Context) (now Activity, certain bool, err error) {
+	var before logPosition
+	var mayRun bool
+	var queued, stalled int
+	if err := w.readFresh(ctx, func(t *tail) bool {
+		before = t.position()
+		mayRun = t.open() != nil || len(t.queue()) > 0
+		queued, stalled = t.countPrompts()
+		return t.queueKnown()
+	}); err != nil {
+		return now, false, err
+	}
+	if mayRun {
+		list, err := w.conn.listLive(ctx)
+		if err != nil {
+			return now, false, err
+		}
+		now.Running = list.running[w.session]
+	}
+	now.Queued = queued
+	if !now.Running {
+		now.Queued -= stalled
+	}
+	around, err := w.surroundings(ctx)
+	now.Background = around.Background
+	if err != nil || now.Busy() {
+		return now, true, err
+	}
+	err = w.readFresh(ctx, func(t *tail) bool {
+		certain = t.position() == before
+		return true
+	})
+	return now, certain, err
+}
+
+// countPrompts counts the queued prompts, and those of them that DSH has parked.
+func (t *tail) countPrompts() (queued, stalled int) {
+	for _, m := range t.queue() {
+		if m.prompt {
+			queued++
+		}
+		if m.prompt && m.stalled {
+			stalled++
+		}
+	}
+	return queued, stalled
+}
 
 // Surroundings is the state of the session around a turn.
 type Surroundings struct {
@@ -23,7 +118,8 @@ type Surroundings struct {
 	SubagentUsage Usage // which DSH leaves out of the session's totals
 }
 
-// Surroundings reads the waiter's session as it is now.
+// Surroundings reads the waiter's session as it is now. A subagent is listed until a turn has taken
+// its report, so a Timeline that is read afterwards has that turn.
 func (w *Waiter) Surroundings(ctx context.Context) (Surroundings, error) {
 	if err := w.reconnect(ctx); err != nil {
 		return Surroundings{}, err
@@ -39,80 +135,30 @@ func (w *watch) surroundings(ctx context.Context) (Surroundings, error) {
 	return w.surroundingsWith(ctx, subagents)
 }
 
-func (w *watch) surroundingsWith(ctx context.Context, subagents []Session) (s Surroundings, err error) {
-	c := w.conn
-	if s.Projections, err = c.Projections(ctx, w.session); err != nil {
+func (w *watch) surroundingsWith(ctx context.Context, subagents []subagent) (s Surroundings, err error) {
+	if s.Projections, err = w.conn.Projections(ctx, w.session); err != nil {
 		return s, err
 	}
-	jobs, err := c.Jobs(ctx, w.session)
+	jobs, err := w.jobs(ctx)
+	if err != nil {
+		return s, err
+	}
+	goals, err := w.goals(ctx, s.Projections)
 	if err != nil {
 		return s, err
 	}
 	s.Background = []Work{}
 	for _, subagent := range subagents {
-		s.SubagentUsage.add(subagent.Projections.usage())
-		if subagent.Running {
-			label := project[struct{ Label string }](subagent.Projections, "subagent").Label
-			s.Background = append(s.Background, Work{workSubagent, subagent.ID, label})
+		s.SubagentUsage.add(subagent.usage)
+		if subagent.Running || subagent.reportDue {
+			s.Background = append(s.Background, Work{Kind: WorkSubagent, ID: subagent.ID, Label: subagent.descriptor().Label})
 		}
 	}
-	for _, job := range jobs {
-		s.Background = append(s.Background, Work{workJob, job.ID, job.Label})
-	}
-	if goal := project[struct {
-		Goal struct{ ID, Objective, Phase string }
-	}](s.Projections, "goal").Goal; goal.Phase == "active" {
-		s.Background = append(s.Background, Work{workGoal, goal.ID, goal.Objective})
-	}
-	return s, nil
-}
+	s.Background = append(s.Background, jobs...)
+	s.Background = append(s.Background, goals...)
 
-// subagents lists the session's descendants. It costs no request if there are known to be none.
-func (w *watch) subagents(ctx context.Context) (found []Session, err error) {
-	if err := w.learnSubagents(ctx); err != nil {
-		return nil, err
-	}
-	c := w.conn
-	c.mu.Lock()
-	none := true
-	for _, parent := range c.parents {
-		none = none && parent != w.session
-	}
-	c.mu.Unlock()
-	if none {
-		return nil, nil
-	}
-	if err := c.eachSession(ctx, func(s Session) {
-		if s.Parent != "" {
-			found = append(found, s)
-		}
-	}); err != nil {
-		return nil, err
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.DeleteFunc(found, func(s Session) bool { return !c.descendsLocked(s.ID, w.session) }), nil
-}
-
-// learnSubagents makes sure that the connection has heard of all the session's subagents.
-// A session that has never called a tool has none.
-func (w *watch) learnSubagents(ctx context.Context) error {
 	w.conn.mu.Lock()
-	known := w.createdHere || w.conn.allParents ||
-		w.tail != nil && w.tail.whole() && !slices.ContainsFunc(w.tail.turns, func(t *turnRecord) bool { return len(t.Calls) > 0 })
-	w.conn.mu.Unlock()
-	if known {
-		return nil
-	}
-	_, err := w.conn.listLiveAfter(ctx, time.Time{}) // any list will do, since DSH announces later subagents
-	return err
-}
-
-func (c *connection) descendsLocked(session, ancestor string) bool {
-	for range len(c.parents) { // bounded, should DSH ever report a ring
-		if session = c.parents[session]; session == "" || session == ancestor {
-			return session != ""
-		}
-	}
-	return false
+	defer w.conn.mu.Unlock()
+	w.continues = slices.ContainsFunc(s.Background, Work.Continues)
+	return s, nil
 }

@@ -9,28 +9,6 @@ import (
 // stopWithin bounds how long Cancel waits for a turn to end.
 const stopWithin = 10 * time.Second
 
-// Activity is what goes on in a session.
-type Activity struct {
-	Running    bool // a turn runs
-	Queued     int  // prompts wait
-	Background []Work
-}
-
-// Activity looks at a session as it is now.
-func (c *Client) Activity(ctx context.Context, session string) (Activity, error) {
-	return repeatable(ctx, c, func(conn *connection) (Activity, error) {
-		w := conn.watch(session)
-		defer w.release()
-		prompts, running, _, err := w.queuedPrompts(ctx)
-		if err != nil {
-			return Activity{}, err
-		}
-		prompts = slices.DeleteFunc(prompts, func(m *message) bool { return !running && m.stalled })
-		s, err := w.surroundings(ctx)
-		return Activity{running, len(prompts), s.Background}, err
-	})
-}
-
 // Cancel drops a session's queued prompts and ends its turn. It returns the turn and the prompts
 // that it ended, and the background work that goes on regardless.
 //

@@ -13,9 +13,8 @@ type Options struct {
 	URL     func() string // DSH's address, for errors
 	Timeout time.Duration // for one request, and for how long a wait outlasts a DSH that is gone
 	LockDir string        // shared by all of the user's bridge processes
-	// KillJob, if set, kills a session's background job on a DSH whose web API cannot.
-	// If it fails, StopBackground lists the job as going on.
-	KillJob func(ctx context.Context, session, job string) error
+	// Companion may be nil.
+	Companion Companion
 }
 
 // Client is the bridge's way to DSH, safe for concurrent use. It connects on first use, and again
@@ -39,6 +38,9 @@ type attempt struct {
 
 // NewClient makes a client without touching the network. It must be closed.
 func NewClient(options Options) *Client {
+	if options.Companion == nil {
+		options.Companion = noCompanion{}
+	}
 	c := &Client{options: options}
 	c.alive, c.stop = context.WithCancel(context.Background())
 	return c

@@ -20,8 +20,10 @@ type connection struct {
 	asks       []Ask             // oldest first
 	parents    map[string]string // of subagents
 	allParents bool              // also of those that were spawned before this connection
-	workspaces map[string]Workspace
-	keys       map[string]*keyIndex // of the sessions that were sent prompts by name
+	// restingUsage is that of the subagents which have reported and been put away, until they run again.
+	restingUsage map[string]Usage
+	workspaces   map[string]Workspace
+	keys         map[string]*keyIndex // of the sessions that were sent prompts by name
 
 	registering singleflight.Group // of workspaces, by path
 
@@ -31,7 +33,7 @@ type connection struct {
 
 func newConnection(c *Client) *connection {
 	return &connection{
-		client: c, listing: newCtxMutex(),
+		client: c, listing: newCtxMutex(), restingUsage: map[string]Usage{},
 		watches: map[string]*watch{}, parents: map[string]string{}, workspaces: map[string]Workspace{}, keys: map[string]*keyIndex{},
 	}
 }
@@ -81,9 +83,10 @@ func (c *connection) Running(session string, running bool) {
 		if !running {
 			w.stops++
 			w.signal()
-			c.signalAncestorsLocked(session)
 		}
 	}
+	delete(c.restingUsage, session)
+	c.signalAncestorsLocked(session)
 }
 
 // Spawned implements Listener.

@@ -13,6 +13,8 @@ const (
 	CodeProtocol    = "unexpected-reply"
 	CodeNotPending  = "not-pending"
 	CodeInvalid     = "invalid-argument"
+	// CodeUnsupported says that this DSH has no such call.
+	CodeUnsupported = "unsupported-version"
 
 	CodeNoTurn         = "no-turn"
 	CodePromptNotFound = "prompt-not-found"
@@ -26,14 +28,26 @@ var ErrUnconfirmed = errors.New("the decision was sent, but not confirmed")
 // Error is a failure that says what happened and what to do.
 type Error struct {
 	Code    string
-	Message string
+	Message string          // what happened
+	Remedy  string          // what to do about it, if anything is known to help
 	Details json.RawMessage // DSH's own
 	Status  int             // the HTTP status, if DSH answered with a bare one
 	// InDoubt says that the request may have been carried out although no answer came.
 	InDoubt bool
 }
 
-func (e *Error) Error() string { return e.Message }
+func (e *Error) Error() string {
+	if e.Remedy == "" {
+		return e.Message
+	}
+	return e.Message + " " + e.Remedy
+}
+
+// WithRemedy sets the remedy, and returns the error.
+func (e *Error) WithRemedy(format string, args ...any) *Error {
+	e.Remedy = fmt.Sprintf(format, args...)
+	return e
+}
 
 // Errorf makes an Error.
 func Errorf(code, format string, args ...any) *Error {
@@ -64,3 +78,6 @@ func IsUnknownSession(err error) bool {
 	code := CodeOf(err)
 	return code == "session-not-found" || code == "session/not-found"
 }
+
+// IsUnsupported reports whether a request failed because this DSH has no such call.
+func IsUnsupported(err error) bool { return CodeOf(err) == CodeUnsupported }

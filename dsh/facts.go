@@ -2,6 +2,7 @@ package dsh
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/json"
 	"slices"
@@ -25,6 +26,8 @@ type (
 		key    string // the sender's name for it, if it came through the web API
 		prompt bool   // not context that DSH adds by itself
 		report bool   // from a background job or a subagent
+		endOf  string // the subagent whose end it announces
+		byJob  bool   // it announces the end of a job
 		digest [sha256.Size]byte
 		// unnoted is the digest of the text without its Prompt.Note.
 		unnoted [sha256.Size]byte
@@ -65,6 +68,15 @@ type (
 	}
 	// seeded marks where a session was loaded, or where a fork leaves its parent.
 	seeded struct{ Inherited bool }
+	// delegated marks a subagent's log. The turns that ended before it are its parent's.
+	delegated   struct{}
+	goalChanged struct{ Operation string }
+	// jobStarted and jobEnded are logged from 0.2.
+	jobStarted struct {
+		JobID    string
+		ToolCall struct{ CallID, RootCallID string }
+	}
+	jobEnded struct{ JobID string }
 	// unreadable is an event that a result depends on, in a shape that this bridge does not know.
 	unreadable struct{ eventType string }
 	// foundIdle is no event: the bridge saw that DSH had stopped working at this point of the log.
@@ -95,7 +107,7 @@ func (c content) text() string {
 type userMessage struct {
 	ID      string
 	Content content
-	Source  struct{ Kind, Plugin, Form, RPCID string }
+	Source  struct{ Kind, Plugin, Form, RPCID, SenderSessionID string }
 }
 
 // isReport is true for what background work sends to its owner, as it ends or on the way.
@@ -156,6 +168,17 @@ func readFact(event Event) (fact, error) {
 		return ended, nil
 	case "session/end-seed":
 		return decode[seeded](event.Data)
+	case "subagent/descriptor":
+		return delegated{}, nil
+	case "goal/change":
+		change, _ := decode[goalChanged](event.Data)
+		return change, nil
+	case "job/registered":
+		job, _ := decode[jobStarted](event.Data)
+		return job, nil
+	case "job/settled":
+		job, _ := decode[jobEnded](event.Data)
+		return job, nil
 	}
 	return nil, nil
 }
@@ -177,6 +200,10 @@ func readSplice(data json.RawMessage) (fact, error) {
 	for _, m := range raw.Inserted {
 		text := m.Content.text()
 		q := queued{id: m.ID, key: m.Source.RPCID, prompt: m.Source.Kind == "user", report: m.isReport(), digest: digest(text)}
+		q.byJob = cmp.Or(m.Source.Plugin, m.Source.Kind) == "tool-jobs"
+		if m.Source.Kind == "subagent-settled" {
+			q.endOf = m.Source.SenderSessionID
+		}
 		if end := strings.LastIndex(text, noteHeading); end >= 0 {
 			q.unnoted = digest(text[:end])
 		}

@@ -135,10 +135,12 @@ func (w *fakeWire) Page(_ context.Context, _ string, before, messages int) (page
 	return page, nil
 }
 
-func (w *fakeWire) Sessions(context.Context) (sessions []Session, _ error) {
+func (w *fakeWire) EachSession(_ context.Context, visit func(Session)) error {
 	w.note("list")
-	w.host.set(func() { sessions = []Session{{ID: testSession, Live: !w.host.stored, Running: !w.host.idle}} })
-	return sessions, nil
+	var session Session
+	w.host.set(func() { session = Session{ID: testSession, Live: !w.host.stored, Running: !w.host.idle} })
+	visit(session)
+	return nil
 }
 
 func (w *fakeWire) Load(context.Context, string) error {

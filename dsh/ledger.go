@@ -113,10 +113,14 @@ func (l *ledger) add(f fact) {
 	case seeded:
 		if f.Inherited {
 			own := newLedger(l.session)
-			own.modelFixed, own.forked = l.modelFixed, true
+			own.modelFixed = l.modelFixed
+			own.now = l.now
+			own.forked = true
 			*l = *own
 		}
 		l.markStalled()
+	case delegated:
+		l.dropParentsTurns()
 	case foundIdle:
 		l.idle(f.live)
 	default:
@@ -124,6 +128,15 @@ func (l *ledger) add(f fact) {
 			t.note(f, time.UnixMilli(l.now))
 		}
 	}
+}
+
+// dropParentsTurns is for a forked subagent, whose log DSH 0.1 does not mark as inherited. A one-shot
+// subagent is already in its own first turn.
+func (l *ledger) dropParentsTurns() {
+	if t := l.last(); t != nil && (t.seenStart || t.Status.Ended()) {
+		l.forked = true
+	}
+	l.turns = slices.DeleteFunc(l.turns, func(t *turnRecord) bool { return t.Status.Ended() })
 }
 
 // turn finds the last turn by its number, or else begins a record of it.
@@ -199,6 +212,9 @@ func (l *ledger) remove(m *message, by spliced) {
 		t.seenInput = false
 	default:
 		m.turn, t.Reported = t, t.Reported || m.report
+		if by.nextTurn {
+			t.ByJob = m.byJob
+		}
 		l.claimed = append(l.claimed, m)
 		if before := m.returnedBy; before != nil && before.opener == m {
 			before.opener = nil

@@ -29,20 +29,10 @@ func (c *Client) Presets(ctx context.Context) ([]Preset, error) {
 	return repeatable(ctx, c, func(conn *connection) ([]Preset, error) { return conn.Presets(ctx) })
 }
 
-// minimalConfiner is a Wire on which some releases hold the preset minimal to its permission level.
-type minimalConfiner interface {
-	ConfinesMinimal(ctx context.Context) (bool, error)
-}
-
 // ConfinesMinimal reports whether the preset minimal keeps to a session's permission level.
 // Before DSH 0.2 it has an editor that writes wherever it is told.
 func (c *Client) ConfinesMinimal(ctx context.Context) (bool, error) {
-	return repeatable(ctx, c, func(conn *connection) (bool, error) {
-		if confiner, ok := conn.Wire.(minimalConfiner); ok {
-			return confiner.ConfinesMinimal(ctx)
-		}
-		return false, nil
-	})
+	return repeatable(ctx, c, func(conn *connection) (bool, error) { return conn.ConfinesMinimal(ctx) })
 }
 
 // Model is what a session's next turn will use.
@@ -159,7 +149,7 @@ func (c *connection) defaultSetting(ctx context.Context) (setting Setting, expos
 // saveHiddenDefault serves a DSH that does not show the setting. A scratch session tells the
 // default, and choosing that again in it writes it back.
 func (c *connection) saveHiddenDefault(ctx context.Context) (func(context.Context, Selection) error, error) {
-	scratch, _, err := c.Create(ctx, "", "")
+	scratch, _, err := c.Create(ctx, Workspace{}, "")
 	if err != nil {
 		return nil, err
 	}

@@ -130,7 +130,7 @@ func (c *connection) asksOf(ancestor string) []Ask {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return slices.DeleteFunc(slices.Clone(c.asks), func(ask Ask) bool {
-		return ancestor != "" && ask.Session != ancestor && !c.descendsLocked(ask.Session, ancestor)
+		return ancestor != "" && ask.Session != ancestor && c.depthLocked(ask.Session, ancestor) == 0
 	})
 }
 

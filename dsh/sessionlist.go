@@ -5,13 +5,8 @@ import (
 	"time"
 )
 
-// A sessionStreamer is a Wire that can list sessions one at a time. DSH's list grows with every task.
-type sessionStreamer interface {
-	EachSession(ctx context.Context, visit func(Session)) error
-}
-
 // eachSession lists the sessions, and learns from the list whose subagent each one is.
-func (c *connection) eachSession(ctx context.Context, visit func(Session)) (err error) {
+func (c *connection) eachSession(ctx context.Context, visit func(Session)) error {
 	learn := func(s Session) {
 		if s.Parent != "" {
 			c.mu.Lock()
@@ -20,15 +15,7 @@ func (c *connection) eachSession(ctx context.Context, visit func(Session)) (err 
 		}
 		visit(s)
 	}
-	var whole []Session
-	if wire, streams := c.Wire.(sessionStreamer); streams {
-		err = wire.EachSession(ctx, learn)
-	} else {
-		whole, err = c.Sessions(ctx)
-	}
-	for _, s := range whole {
-		learn(s)
-	}
+	err := c.EachSession(ctx, learn)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.allParents = c.allParents || err == nil

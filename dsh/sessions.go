@@ -14,7 +14,7 @@ type Listed struct {
 }
 
 // Sessions lists the sessions that take prompts, which subagents do not, newest first.
-// A side chat is listed only while it runs, since it can then change files or wait for a decision.
+// A side chat or a hidden session is listed only while it runs, since it can then change files or wait for a decision.
 func (c *Client) Sessions(ctx context.Context) ([]Listed, error) {
 	return repeatable(ctx, c, func(conn *connection) ([]Listed, error) { return conn.listed(ctx) })
 }
@@ -22,7 +22,8 @@ func (c *Client) Sessions(ctx context.Context) ([]Listed, error) {
 func (c *connection) listed(ctx context.Context) ([]Listed, error) {
 	var listed []Listed
 	if err := c.eachSession(ctx, func(s Session) {
-		if s.Parent == "" && (!s.Side || s.Running) {
+		hidden := s.Side || s.Projections.Title() == hiddenTitle
+		if s.Parent == "" && (!hidden || s.Running) {
 			listed = append(listed, Listed{Session: s})
 		}
 	}); err != nil {
@@ -56,17 +57,20 @@ type Created struct {
 	Workspace Workspace
 }
 
-// Create starts a session in an existing folder, which it registers as a workspace if need be.
+// Create starts a session in an existing folder, which it registers as a workspace if DSH has those.
 func (c *Client) Create(ctx context.Context, path, preset string) (created Created, err error) {
 	conn, err := c.connect(ctx)
 	if err != nil {
 		return created, err
 	}
 	for _, reuse := range []bool{true, false} {
-		if created.Workspace, err = conn.workspace(ctx, path, reuse); err != nil {
+		created.Workspace, err = conn.workspace(ctx, path, reuse)
+		if IsUnsupported(err) {
+			created.Workspace = Workspace{Path: path}
+		} else if err != nil {
 			return created, err
 		}
-		created.ID, created.Preset, err = conn.Create(ctx, created.Workspace.ID, preset)
+		created.ID, created.Preset, err = conn.Create(ctx, created.Workspace, preset)
 		// The user may have removed a remembered workspace since.
 		if code := CodeOf(err); !strings.HasPrefix(code, "workspace") || !strings.HasSuffix(code, "not-found") {
 			break
@@ -76,6 +80,25 @@ func (c *Client) Create(ctx context.Context, path, preset string) (created Creat
 		conn.markCreated(created.ID)
 	}
 	return created, err
+}
+
+// hiddenTitle marks the sessions of CreateHidden.
+const hiddenTitle = "dshbridge runs commands here"
+
+// CreateHidden starts a session in an existing folder, for the companion to run commands in. It must
+// never be prompted: DSH's page leaves out a session that has had no turn, and so does Sessions with
+// this one. It belongs to no workspace, so the page does not reuse it as a new session.
+func (c *Client) CreateHidden(ctx context.Context, path string) (string, error) {
+	conn, err := c.connect(ctx)
+	if err != nil {
+		return "", err
+	}
+	session, _, err := conn.Create(ctx, Workspace{Path: path}, "")
+	if err != nil {
+		return "", err
+	}
+	conn.markCreated(session)
+	return session, conn.Rename(ctx, session, hiddenTitle)
 }
 
 // Fork starts a session with a copy of another's finished turns, in the same folder.
@@ -126,19 +149,9 @@ func (c *Client) Archive(ctx context.Context, session string) error {
 	return c.do(ctx, func(wire Wire) error { return wire.Archive(ctx, session) })
 }
 
-// unarchiver is a Wire on which some releases run no turn in an archived session.
-type unarchiver interface {
-	Unarchive(ctx context.Context, session string) error
-}
-
 // Unarchive lets an archived session take prompts again. Before DSH 0.1.7 it does anyway, and stays archived.
 func (c *Client) Unarchive(ctx context.Context, session string) error {
-	return c.do(ctx, func(wire Wire) error {
-		if wire, can := wire.(unarchiver); can {
-			return wire.Unarchive(ctx, session)
-		}
-		return nil
-	})
+	return c.do(ctx, func(wire Wire) error { return wire.Unarchive(ctx, session) })
 }
 
 // Command runs a slash command in a session, and returns what it said.

@@ -2,7 +2,6 @@ package dsh
 
 import (
 	"context"
-	"errors"
 	"slices"
 	"time"
 )
@@ -10,59 +9,69 @@ import (
 const (
 	// stopPoll is the pause between looks at work that is stopping, whose end DSH does not announce.
 	stopPoll = 50 * time.Millisecond
-	// noticeWithin is how long after its end a subagent or a job may still wake its parent.
+	// noticeWithin is how long after its end a job may still wake its session.
 	noticeWithin = 300 * time.Millisecond
-	// unloadWithin bounds the wait for DSH to unload a stopped subagent, which is when it tells the parent.
-	unloadWithin = 3 * time.Second
 )
-
-// subagentInterrupter is a Wire that can end a subagent's turn. One that has ended is no error.
-type subagentInterrupter interface {
-	InterruptSubagent(ctx context.Context, parent, subagent string) error
-}
-
-// jobKiller is a Wire on which some releases can kill a job. It reports whether this one can.
-type jobKiller interface {
-	KillJob(ctx context.Context, session, job string) (supported bool, err error)
-}
 
 // StopBackground brings a session to rest. It does what Cancel does, pauses the goal, interrupts
 // the subagents and kills the jobs, and cancels the turns that their ends start. It returns the
-// work that goes on regardless, because this DSH cannot stop it or it did not stop in time.
+// work that goes on regardless, each with the reason.
 func (c *Client) StopBackground(ctx context.Context, session string) ([]Work, error) {
 	conn, err := c.connect(ctx)
 	if err != nil {
 		return nil, err
 	}
-	s := backgroundStop{watch: conn.watch(session), accepted: map[Work]bool{}}
+	s := newBackgroundStop(conn, session)
 	defer s.release()
+	return s.untilQuiet(ctx, s.wholeRound)
+}
+
+// backgroundStop is the state of one call of StopBackground or StopJobs.
+type backgroundStop struct {
+	*watch
+	refusals map[string]error // by the id of all that DSH was asked to stop; nil if it agreed
+	quietFor time.Duration    // how long nothing must happen before no notice is to be expected
+}
+
+func newBackgroundStop(conn *connection, session string) *backgroundStop {
+	return &backgroundStop{watch: conn.watch(session), refusals: map[string]error{}}
+}
+
+// untilQuiet repeats a round until it finds nothing more to stop, and returns what goes on.
+func (s *backgroundStop) untilQuiet(ctx context.Context, round func(context.Context) (left []Work, busy bool, err error)) ([]Work, error) {
 	var lastBusy time.Time
-	for deadline := time.Now().Add(stopWithin); ; {
-		left, busy, err := s.round(ctx)
+	deadline := time.Now().Add(stopWithin)
+	for {
+		left, busy, err := round(ctx)
 		if err != nil {
 			return nil, err
 		}
 		if busy {
 			lastBusy = time.Now()
 		}
-		if !busy && time.Since(lastBusy) >= s.quietFor || time.Now().After(deadline) {
-			return left, nil
+		quiet := !busy && time.Since(lastBusy) >= s.quietFor
+		if quiet || time.Now().After(deadline) {
+			shell, err := s.closeShell(ctx)
+			return append(s.withReasons(left), shell...), err
 		}
-		if err := conn.await(ctx, nil, time.Now().Add(stopPoll)); err != nil {
+		if err := s.conn.await(ctx, nil, time.Now().Add(stopPoll)); err != nil {
 			return nil, err
 		}
 	}
 }
 
-// backgroundStop is the state of one call of StopBackground.
-type backgroundStop struct {
-	*watch
-	accepted map[Work]bool // of all that DSH was asked to stop: whether it agreed
-	quietFor time.Duration // how long nothing must happen before no notice is to be expected
+func (s *backgroundStop) withReasons(left []Work) []Work {
+	for i, work := range left {
+		left[i].Error = "it has not ended " + stopWithin.String() + " after it was told to."
+		if refusal := s.refusals[work.ID]; refusal != nil {
+			left[i].Error = refusal.Error()
+		}
+	}
+	return left
 }
 
-// round cancels the turn and asks DSH to stop the rest. It is busy if any of that was still to stop.
-func (s *backgroundStop) round(ctx context.Context) (left []Work, busy bool, err error) {
+// wholeRound cancels the turn and asks DSH to stop the rest. It is busy if any of that was still to stop.
+func (s *backgroundStop) wholeRound(ctx context.Context) (left []Work, busy bool, err error) {
 	// The turn goes first, or it could start more work after the list is made.
 	ended, err := s.dropAll(ctx)
 	if err != nil {
@@ -76,62 +85,54 @@ func (s *backgroundStop) round(ctx context.Context) (left []Work, busy bool, err
 	if err != nil {
 		return nil, false, err
 	}
-	busy = ended.Running
-	for _, work := range around.Background {
+	if busy, err = s.stopEach(ctx, around.Background, subagents); err != nil || busy || ended.Running {
+		return around.Background, true, err
+	}
+	// A subagent's report may have woken a turn since the first step.
+	ended, err = s.dropAll(ctx)
+	return around.Background, ended.Running, err
+}
+
+// stopEach asks DSH to stop the work, and reports whether any of it is stopping. A refusal is no
+// error: that work is listed as going on.
+func (s *backgroundStop) stopEach(ctx context.Context, list []Work, subagents []subagent) (stopping bool, err error) {
+	for _, work := range list {
+		refusal, asked := s.refusals[work.ID]
 		// The end of a subagent's own subagent wakes it again, so it is interrupted each time.
-		if accepted, asked := s.accepted[work]; !asked || accepted && work.Kind == workSubagent {
-			if s.accepted[work], err = s.stopWork(ctx, work, subagents); err != nil {
-				return nil, false, err
-			}
+		again := refusal == nil && work.Kind == WorkSubagent && !work.isJob
+		if !asked || again {
+			refusal = s.stopWork(ctx, work, subagents)
 		}
-		busy = busy || s.accepted[work]
+		if refusal != nil && (ctx.Err() != nil || isClosed(s.conn.Lost())) {
+			return false, refusal
+		}
+		if inDoubt(refusal) {
+			refusal = nil
+		}
+		s.refusals[work.ID] = refusal
+		stopping = stopping || refusal == nil
 	}
-	s.quietFor = 0
-	for work, accepted := range s.accepted {
-		if !accepted || work.Kind == workGoal {
-			continue
-		}
-		s.quietFor = max(s.quietFor, noticeWithin)
-		if slices.ContainsFunc(subagents, func(subagent Session) bool { return subagent.ID == work.ID && subagent.Live }) {
-			s.quietFor = unloadWithin
-		}
-	}
-	return around.Background, busy, nil
+	return stopping, nil
 }
 
-// stopWork reports whether DSH agreed. A refusal is no error: the work is then listed as going on.
-func (w *watch) stopWork(ctx context.Context, work Work, subagents []Session) (accepted bool, err error) {
-	switch work.Kind {
-	case workGoal:
-		_, err = w.conn.Command(ctx, w.session, "/goal pause")
-	case workJob:
-		err = w.killJob(ctx, work.ID)
-	case workSubagent:
-		err = w.interruptSubagent(ctx, subagents[slices.IndexFunc(subagents, func(subagent Session) bool { return subagent.ID == work.ID })])
-	}
-	if err != nil && (ctx.Err() != nil || isClosed(w.conn.Lost())) {
-		return false, err
-	}
-	return err == nil || inDoubt(err), nil
-}
-
-func (w *watch) killJob(ctx context.Context, job string) error {
-	if wire, ok := w.conn.Wire.(jobKiller); ok {
-		if supported, err := wire.KillJob(ctx, w.session, job); supported || err != nil {
-			return err
+func (s *backgroundStop) stopWork(ctx context.Context, work Work, subagents []subagent) error {
+	switch {
+	case work.Kind == WorkGoal:
+		_, err := s.conn.Command(ctx, s.session, "/goal pause")
+		return err
+	case work.isJob:
+		noticed, err := s.killJob(ctx, work.ID)
+		if noticed {
+			s.quietFor = noticeWithin
 		}
+		return err
 	}
-	if kill := w.conn.client.options.KillJob; kill != nil {
-		return kill(ctx, w.session, job)
+	subagent := subagents[slices.IndexFunc(subagents, func(subagent subagent) bool { return subagent.ID == work.ID })]
+	if !subagent.Running { // only its report is still to come
+		return nil
 	}
-	return errors.ErrUnsupported
-}
-
-func (w *watch) interruptSubagent(ctx context.Context, subagent Session) error {
-	wire, ok := w.conn.Wire.(subagentInterrupter)
-	// DSH says yes for a one-shot subagent and does nothing. It ends with the turn or job that runs it.
-	if !ok || project[struct{ Mode string }](subagent.Projections, "subagent").Mode == "one-shot" {
-		return errors.ErrUnsupported
+	if subagent.oneShot() { // DSH would say yes, and do nothing
+		return Errorf(CodeUnsupported, "it ends only with the turn or the job that runs it.")
 	}
-	return wire.InterruptSubagent(ctx, subagent.Parent, subagent.ID)
+	return s.conn.InterruptSubagent(ctx, subagent.Parent, subagent.ID)
 }

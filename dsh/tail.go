@@ -3,6 +3,7 @@ package dsh
 import (
 	"cmp"
 	"slices"
+	"time"
 )
 
 // An entry is an event's place in the log and what it tells, if anything.
@@ -44,6 +45,25 @@ func newTail(session string, entries []entry, more bool) *tail {
 
 // whole reports whether there is nothing of the session's own further back.
 func (t *tail) whole() bool { return !t.more || t.forked }
+
+// A logPosition changes with each event, and when the log is read afresh.
+type logPosition struct {
+	tail *tail
+	next int
+}
+
+func (t *tail) position() logPosition { return logPosition{t, t.next} }
+
+// recent reports whether the last fact is so new that DSH may yet act on it.
+func (t *tail) recent() bool { return time.Since(time.UnixMilli(t.now)) < wakeWithin }
+
+// usage adds up the turns.
+func (t *tail) usage() (total Usage) {
+	for _, turn := range t.turns {
+		total.add(turn.Usage)
+	}
+	return total
+}
 
 func (t *tail) extend(e entry) {
 	t.record(e)

@@ -11,10 +11,14 @@ import (
 // resultTail is how many bytes of a tool's result are kept. How a command ended is said last.
 const resultTail = 3000
 
+// lookAgainAfter bounds AwaitChange while a subagent or a goal is listed.
+const lookAgainAfter = 2 * time.Second
+
 // A TurnLog is a turn with what it takes to judge and to meter it. Its times are DSH's.
 type TurnLog struct {
 	Turn
 	Ours           bool      // a bridge sent its prompt
+	ByJob          bool      // the end of a background job woke it
 	Started, Ended time.Time // Ended is zero while it runs
 	Results        []ToolResult
 	Charges        []Charge
@@ -83,9 +87,17 @@ func (w *Waiter) Timeline(ctx context.Context, enough func([]TurnLog) bool) (lin
 	return line, err
 }
 
-// AwaitChange returns once the session or a subagent may have moved on from a timeline, or at a time.
+// AwaitChange returns once the session, a subagent or a goal may have moved on from a timeline, or at a time.
 func (w *Waiter) AwaitChange(ctx context.Context, from Timeline, until time.Time) error {
-	return w.watch.conn.await(ctx, from.changed, until)
+	c := w.watch.conn
+	c.mu.Lock()
+	continues := w.watch.continues
+	c.mu.Unlock()
+	// No event says that a goal was disarmed, or that a subagent's report will never come.
+	if soon := time.Now().Add(lookAgainAfter); continues && soon.Before(until) {
+		until = soon
+	}
+	return c.await(ctx, from.changed, until)
 }
 
 // MoveTo makes the waiter wait for another turn of its timeline.
@@ -106,13 +118,18 @@ func (w *Waiter) Interrupt(ctx context.Context) error { return w.watch.stop(ctx)
 
 // InterruptSubagents ends these turns of a timeline's subagents, where DSH can, and nothing else.
 func (w *Waiter) InterruptSubagents(ctx context.Context, turns []TurnLog) error {
-	subagents, err := w.watch.subagents(ctx)
-	for _, subagent := range subagents {
-		if err == nil && slices.ContainsFunc(turns, func(turn TurnLog) bool { return turn.Session == subagent.ID }) {
-			_, err = w.watch.stopWork(ctx, Work{Kind: workSubagent, ID: subagent.ID}, subagents)
+	c := w.watch.conn
+	for _, turn := range turns {
+		c.mu.Lock()
+		parent := c.parents[turn.Session]
+		c.mu.Unlock()
+		// A refusal leaves the turn running, which the next timeline shows.
+		err := c.InterruptSubagent(ctx, parent, turn.Session)
+		if err != nil && (ctx.Err() != nil || isClosed(c.Lost())) {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 // turnLogs is the last turns whose start and prompt are known.
@@ -134,19 +151,10 @@ func (t *tail) turnLogs() (logs []TurnLog) {
 
 // subagentTurns goes on following each log that it reads, so that a subagent's step wakes AwaitChange.
 func (w *Waiter) subagentTurns(ctx context.Context, since time.Time) ([]TurnLog, error) {
-	c := w.watch.conn
-	if err := w.watch.learnSubagents(ctx); err != nil {
+	sessions, err := w.watch.descendants(ctx)
+	if err != nil {
 		return nil, err
 	}
-	var sessions []string
-	c.mu.Lock()
-	for session := range c.parents {
-		if c.descendsLocked(session, w.session) {
-			sessions = append(sessions, session)
-		}
-	}
-	c.mu.Unlock()
-
 	found := make([][]TurnLog, len(sessions))
 	var reads errgroup.Group
 	reads.SetLimit(16)
@@ -173,7 +181,7 @@ func (w *Waiter) subagentTurns(ctx context.Context, since time.Time) ([]TurnLog,
 			return err
 		})
 	}
-	err := reads.Wait()
+	err = reads.Wait()
 	return slices.Concat(found...), err
 }
 
@@ -195,25 +203,12 @@ func (w *watch) isRunning(ctx context.Context) (bool, error) {
 
 func (w *Waiter) followSubagent(session string) *watch {
 	if w.subagents == nil {
-		w.subagents = &watchSet{map[string]*watch{}}
+		w.subagents = map[string]*watch{}
 	}
-	if w.subagents.bySession[session] == nil {
-		w.subagents.bySession[session] = w.watch.conn.watch(session)
+	if w.subagents[session] == nil {
+		w.subagents[session] = w.watch.conn.watch(session)
 	}
-	return w.subagents.bySession[session]
-}
-
-// A watchSet is held by pointer, since a map in Waiter would make that released type incomparable.
-type watchSet struct{ bySession map[string]*watch }
-
-func (w *Waiter) releaseSubagents() {
-	if w.subagents == nil {
-		return
-	}
-	for _, subagent := range w.subagents.bySession {
-		subagent.release()
-	}
-	w.subagents = nil
+	return w.subagents[session]
 }
 
 func (c *connection) signalAncestorsLocked(session string) {

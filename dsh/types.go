@@ -68,6 +68,7 @@ type Setting struct {
 // Job is a command that runs in the background.
 type Job struct {
 	ID    string `json:"id"`
+	Kind  string `json:"kind"`
 	Label string `json:"label"`
 }
 

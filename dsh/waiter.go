@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"time"
+
+	"dshbridge/internal/pause"
 )
 
 const (
@@ -22,7 +24,7 @@ type Waiter struct {
 	target  target
 	watch   *watch
 	// subagents are the logs that Timeline follows beside the session's.
-	subagents *watchSet
+	subagents map[string]*watch
 
 	sent     bool  // by this waiter, perhaps in vain
 	accepted bool  // and DSH said so
@@ -80,7 +82,10 @@ func (w *Waiter) PromptID() string { return w.target.promptID }
 // Close ends the waiting, never the turn.
 func (w *Waiter) Close() {
 	w.watch.release()
-	w.releaseSubagents()
+	for _, subagent := range w.subagents {
+		subagent.release()
+	}
+	w.subagents = nil
 }
 
 // Wait shows each state of the turn to enough, and returns the one at which enough is true, the
@@ -88,13 +93,14 @@ func (w *Waiter) Close() {
 // that the turn's state is unknown.
 func (w *Waiter) Wait(ctx, waitCtx context.Context, enough func(Turn) bool) (Turn, error) {
 	var failingSince time.Time
-	for pause := firstRedial; ; {
+	for delay := firstRedial; ; {
 		turn, done, err := w.step(ctx, waitCtx, enough)
 		switch {
 		case done:
 			return turn, err
 		case err == nil:
-			failingSince, pause = time.Time{}, firstRedial
+			failingSince = time.Time{}
+			delay = firstRedial
 			continue
 		case IsUnknownSession(err):
 			return w.lostTurn(), nil
@@ -103,15 +109,13 @@ func (w *Waiter) Wait(ctx, waitCtx context.Context, enough func(Turn) bool) (Tur
 		case waitCtx.Err() != nil, time.Since(failingSince) > w.client.options.Timeout:
 			return Turn{}, err
 		}
-		select {
-		case <-ctx.Done():
-			if errors.Is(ctx.Err(), context.Canceled) {
-				err = ctx.Err()
-			}
+		switch ended := pause.For(ctx, delay); {
+		case errors.Is(ended, context.Canceled):
+			return Turn{}, ended
+		case ended != nil:
 			return Turn{}, err
-		case <-time.After(pause):
-			pause = min(2*pause, slowestRedial)
 		}
+		delay = min(2*delay, slowestRedial)
 	}
 }
 

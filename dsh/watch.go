@@ -25,6 +25,7 @@ type watch struct {
 	running       bool // by DSH's last notice
 	stops         int  // notices that it has stopped running
 	createdHere   bool // created on this connection, so all its subagents have been heard of
+	continues     bool // a subagent or a goal was listed at the last look
 	caughtUp      time.Time
 }
 

@@ -19,7 +19,8 @@ type Dialer func(context.Context, Listener) (Wire, error)
 const Newest = -1
 
 // Wire is one connection to DSH, safe for concurrent use. It never reconnects and never repeats
-// a request that changes something. Its errors are *Error, or the context's own.
+// a request that changes something. Its errors are *Error, or the context's own. A call that this
+// DSH lacks fails with CodeUnsupported.
 type Wire interface {
 	// Name is "classic" or "remote".
 	Name() string
@@ -35,11 +36,12 @@ type Wire interface {
 	AddWorkspace(ctx context.Context, path string) (Workspace, error)
 	// RemoveWorkspace unregisters a folder. Its files and its sessions stay.
 	RemoveWorkspace(ctx context.Context, id string) error
-	// Sessions lists stored and live sessions, subagents included.
-	Sessions(ctx context.Context) ([]Session, error)
-	// Create starts a session under a preset, or under DSH's default one, which it then names.
-	// Without a workspace, the session is in the folder that DSH started in.
-	Create(ctx context.Context, workspaceID, preset string) (session, usedPreset string, err error)
+	// EachSession lists stored and live sessions, subagents included. DSH's list grows with every
+	// task, so it comes a row at a time.
+	EachSession(ctx context.Context, visit func(Session)) error
+	// Create starts a session under a preset, or under DSH's default one, which it then names. The
+	// session is in the workspace with that ID, else at that Path, else in the folder that DSH started in.
+	Create(ctx context.Context, in Workspace, preset string) (session, usedPreset string, err error)
 	// Fork copies a session through its last finished turn.
 	Fork(ctx context.Context, session string) (string, error)
 	// Load makes a stored session live.
@@ -47,11 +49,15 @@ type Wire interface {
 	Rename(ctx context.Context, session, title string) error
 	// Archive files a session away, whether or not something still runs in it.
 	Archive(ctx context.Context, session string) error
+	// Unarchive lets an archived session take prompts again, where archiving stops them.
+	Unarchive(ctx context.Context, session string) error
 	// Command runs a slash command. One that DSH lacks or refuses is an error.
 	Command(ctx context.Context, session, line string) (string, error)
 
 	Catalog(ctx context.Context) (Catalog, error)
 	Presets(ctx context.Context) ([]Preset, error)
+	// ConfinesMinimal reports whether the preset minimal keeps to a session's permission level.
+	ConfinesMinimal(ctx context.Context) (bool, error)
 	// Model is what the session's next turn will use.
 	Model(ctx context.Context, session string) (Selection, error)
 	// SelectModel also overwrites the user's default, possibly after it has returned.
@@ -71,8 +77,18 @@ type Wire interface {
 	Page(ctx context.Context, session string, before, messages int) (Page, error)
 	// Projections are at least as new as the last event that the listener was sent.
 	Projections(ctx context.Context, session string) (Projections, error)
-	// Jobs lists a session's background jobs that have not ended.
+
+	// Jobs lists a session's jobs that have not ended. From 0.2 a foreground command is one too.
 	Jobs(ctx context.Context, session string) ([]Job, error)
+	// KillJob ends a job, of which DSH then tells the session's agent.
+	KillJob(ctx context.Context, session, job string) error
+	// InterruptSubagent ends a subagent's turn. One that has ended is no error.
+	InterruptSubagent(ctx context.Context, parent, subagent string) error
+	// GoalArmed reports whether DSH will start further rounds of the session's goal.
+	GoalArmed(ctx context.Context, session string) (bool, error)
+	// Schedules names those that will start turns in a session. A DSH without schedules has none.
+	Schedules(ctx context.Context, session string) (ids []string, err error)
+	DeleteSchedule(ctx context.Context, session, id string) error
 
 	// Prompt queues text under a key, which the log repeats as the message's source.rpcId.
 	Prompt(ctx context.Context, session, key, text string, steer bool) error

@@ -54,12 +54,9 @@ func newApp(ctx, hangUp context.Context, f flags) (*app, error) {
 		return nil, err
 	}
 	companions := companion.New(f.DSHHome, timeout)
-	killJob := func(ctx context.Context, session, job string) error {
-		return companions.KillJob(ctx, connector.URL(), session, job)
-	}
 	return &app{
 		flags: f, ctx: ctx, hangUp: hangUp, log: log, connector: connector,
-		dsh:       dsh.NewClient(dsh.Options{Dial: connector.Dial, URL: connector.URL, Timeout: timeout, LockDir: filepath.Join(f.StateDir, "locks"), KillJob: killJob}),
+		dsh:       dsh.NewClient(dsh.Options{Dial: connector.Dial, URL: connector.URL, Timeout: timeout, LockDir: filepath.Join(f.StateDir, "locks"), Companion: connector.Companion(companions)}),
 		companion: companions,
 		tasks:     taskStore(f.StateDir, runtime.GOOS),
 	}, nil

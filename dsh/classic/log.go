@@ -97,9 +97,3 @@ func (w *wire) Projections(ctx context.Context, session string) (dsh.Projections
 	h, err := w.history(ctx, session, dsh.Newest, 1)
 	return h.Projections.Values, err
 }
-
-func (w *wire) Jobs(_ context.Context, session string) ([]dsh.Job, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.jobs[session], nil
-}

@@ -23,6 +23,9 @@ func (w *wire) Presets(ctx context.Context) ([]dsh.Preset, error) {
 	return value.Presets, err
 }
 
+// ConfinesMinimal is false, since that preset has an editor here that writes wherever it is told.
+func (w *wire) ConfinesMinimal(context.Context) (bool, error) { return false, nil }
+
 func (w *wire) Model(ctx context.Context, session string) (dsh.Selection, error) {
 	var value struct{ Current dsh.Selection }
 	err := w.read(ctx, "session.models", inSession{session}, &value)

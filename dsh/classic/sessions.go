@@ -25,26 +25,18 @@ func (w *wire) RemoveWorkspace(ctx context.Context, id string) error {
 	return w.write(ctx, "workspace.delete", link.WorkspaceID{ID: id}, nil)
 }
 
-func (w *wire) Sessions(ctx context.Context) ([]dsh.Session, error) {
-	var value struct{ Items []link.Row }
-	if err := w.read(ctx, "session.list", nothing, &value); err != nil {
-		return nil, err
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	sessions := make([]dsh.Session, len(value.Items))
-	for i, row := range value.Items {
-		sessions[i] = row.Session(w.live[row.SessionID])
-	}
-	return sessions, nil
+func (w *wire) EachSession(ctx context.Context, visit func(dsh.Session)) error {
+	return link.EachItem(ctx, w.Link, link.Request{Method: "session.list", Payload: nothing, Repeatable: true}, func(row link.Row) {
+		w.mu.Lock()
+		live := w.live[row.SessionID]
+		w.mu.Unlock()
+		visit(row.Session(live))
+	})
 }
 
-func (w *wire) Create(ctx context.Context, workspaceID, preset string) (session, usedPreset string, err error) {
+func (w *wire) Create(ctx context.Context, in dsh.Workspace, preset string) (session, usedPreset string, err error) {
 	var value struct{ SessionID, AgentPreset string }
-	err = w.write(ctx, "session.create", struct {
-		WorkspaceID string `json:"workspaceId,omitempty"`
-		Preset      string `json:"agentPreset,omitempty"`
-	}{workspaceID, preset}, &value)
+	err = w.write(ctx, "session.create", link.SessionIn(in, preset), &value)
 	return value.SessionID, value.AgentPreset, w.loaded(value.SessionID, err)
 }
 
@@ -78,6 +70,9 @@ func (w *wire) Rename(ctx context.Context, session, title string) error {
 func (w *wire) Archive(ctx context.Context, session string) error {
 	return w.write(ctx, "workspace.archiveSession", inSession{session}, nil)
 }
+
+// Unarchive does nothing, since an archived session takes prompts all the same.
+func (w *wire) Unarchive(context.Context, string) error { return nil }
 
 func (w *wire) Command(ctx context.Context, session, line string) (string, error) {
 	var request struct {

@@ -27,11 +27,6 @@ func (w *wire) Cancel(ctx context.Context, session string) error {
 	return nil
 }
 
-// InterruptSubagent ends a subagent's turn.
-func (w *wire) InterruptSubagent(ctx context.Context, parent, subagent string) error {
-	return w.write(ctx, "subagent.interrupt", link.NewInterruption(parent, subagent), nil)
-}
-
 // replyResult is the result inside a response to an ask.
 type replyResult struct {
 	OK    bool        `json:"ok"`

@@ -15,6 +15,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/dsh/companion"
 	"dshbridge/dsh/internal/link"
+	"dshbridge/internal/pause"
 )
 
 // Options are the user's settings.
@@ -79,7 +80,7 @@ func (c *Connector) locateAndDial(ctx context.Context, listener dsh.Listener) (w
 	defer cancel()
 	for retryUntil := time.Now().Add(socketWait); ; {
 		wire, err = c.dial(ctx, target, listener)
-		if !isStarting(err) || time.Now().After(retryUntil) || !pause(ctx, socketRetry) {
+		if !isStarting(err) || time.Now().After(retryUntil) || pause.For(ctx, socketRetry) != nil {
 			return wire, target, ctx.Err() != nil, err
 		}
 	}

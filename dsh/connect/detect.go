@@ -12,6 +12,7 @@ import (
 	"dshbridge/dsh/classic"
 	"dshbridge/dsh/internal/link"
 	"dshbridge/dsh/remote"
+	"dshbridge/internal/pause"
 )
 
 // While DSH starts, its calls can answer before its socket does.
@@ -53,7 +54,7 @@ func identify(ctx context.Context, l *link.Link, candidates []wireKind) (wireKin
 		if link.Answered(err) {
 			return kind, nil
 		}
-		if !errors.As(err, &failure) || failure.Code != dsh.CodeProtocol {
+		if !errors.As(err, &failure) || failure.Code != dsh.CodeProtocol && failure.Code != dsh.CodeUnsupported {
 			return wireKind{}, err
 		}
 	}
@@ -107,7 +108,7 @@ func (c *Connector) redial(ctx context.Context, target address, cookie string, k
 			return wire, nil
 		}
 		l.Close()
-		if tracker.asked.Load() || time.Now().After(deadline) || !pause(ctx, socketRetry) {
+		if tracker.asked.Load() || time.Now().After(deadline) || pause.For(ctx, socketRetry) != nil {
 			return nil, streamFailure(target, kind, err)
 		}
 	}
@@ -131,14 +132,4 @@ func streamFailure(target address, kind wireKind, err error) error {
 	}
 	return &StreamError{kind.name, dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s: it answers calls, but its event stream does not open. "+
 		"If it is still starting, try again; a proxy in between must pass WebSockets. The cause: %v", target, err)}
-}
-
-// pause reports false if the context ends first.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
 }

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"dshbridge/internal/pause"
 )
 
 func TestGivingUpAStartEndsWhatTheScriptRuns(t *testing.T) {
@@ -36,7 +38,7 @@ func TestGivingUpAStartEndsWhatTheScriptRuns(t *testing.T) {
 	ctx, giveUp := context.WithCancel(t.Context())
 	alive := flock.New(filepath.Join(user.DSHHome, "alive"))
 	go func() {
-		for len(started(user)) == 0 && pause(ctx, 10*time.Millisecond) {
+		for len(started(user)) == 0 && pause.For(ctx, 10*time.Millisecond) == nil {
 		}
 		giveUp()
 	}()

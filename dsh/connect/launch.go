@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"dshbridge/internal/pause"
 )
 
 // launch runs DSH so that it outlives the bridge, and returns what it has printed by the time it
@@ -54,7 +56,7 @@ func (c *Connector) awaitReady(ctx context.Context, target address, cmd *exec.Cm
 	defer cancel()
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }() // reaps DSH if it ends before the bridge does
-	for lastFree := time.Now(); pause(ctx, startPoll); {
+	for lastFree := time.Now(); pause.For(ctx, startPoll) == nil; {
 		select {
 		case <-exited:
 			return fmt.Errorf("`dsh web` ended (%v)", cmd.ProcessState)

@@ -1,10 +1,9 @@
 package remote_test
 
 import (
-	"context"
-	"errors"
 	"slices"
 	"testing"
+	"time"
 
 	"dshbridge/dsh"
 	"dshbridge/dsh/dshtest"
@@ -50,21 +49,25 @@ func TestStopBackgroundLeavesWhatTheReleaseCannotStop(t *testing.T) {
 
 func TestStopBackgroundListsWhatIsRefused(t *testing.T) {
 	r := newRig(t, remotehost.Options{Release: remotehost.V016})
-	var asked []string
-	client := dsh.NewClient(dsh.Options{
-		Dial: r.connector.Dial, URL: r.connector.URL, Timeout: timeout, LockDir: t.TempDir(),
-		KillJob: func(_ context.Context, session, job string) error {
-			asked = append(asked, session, job)
-			return errors.New("no companion")
-		},
-	})
-	defer client.Close()
+	client := r.client()
 	r.host.Spawn(r.session, "one-shot", dshtest.Script(endless))
 	r.host.AddJob(r.session, "bash-1", "running")
 	r.host.SetGoal(r.session, "Keep at it")
 	r.host.Before("commands/execute", func() *remotehost.Fault { return &remotehost.Fault{Code: "gateway/internal"} })
 	left := must(client.StopBackground(t.Context(), r.session))(t)
-	if !slices.Equal(kinds(left), []string{"subagent", "job", "goal"}) || !slices.Equal(asked, []string{r.session, "bash-1"}) {
-		t.Errorf("left %v, and asked to kill %v", left, asked)
+	unexplained := slices.ContainsFunc(left, func(w dsh.Work) bool { return w.Error == "" })
+	if !slices.Equal(kinds(left), []string{"subagent", "job", "goal"}) || unexplained {
+		t.Errorf("left %v", left)
+	}
+}
+
+func TestASubagentIsListedUntilItsReportWakesTheParent(t *testing.T) {
+	r := newRig(t, remotehost.Options{ReportDelay: 500 * time.Millisecond})
+	client := r.client()
+	r.run("first", dshtest.Step{Tool: "subagent", Args: map[string]any{"prompt": dshtest.Script(dshtest.Say("done"))}})
+	r.until("the subagent is put away", func() bool { return len(r.host.Observed().Live) == 1 })
+	r.until("the session is at rest", func() bool { return !must(client.Activity(r.Context(), r.session))(t).Busy() })
+	if turns := must(client.Projections(r.Context(), r.session))(t).Turns(); turns != 2 {
+		t.Errorf("at rest after %d turns, before the report had woken the second", turns)
 	}
 }

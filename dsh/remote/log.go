@@ -169,12 +169,12 @@ func (w *wire) pageThrough(ctx context.Context, session string, seq, messages in
 	err := w.locate(ctx, session, func(at address) error {
 		args := request{window{at, messages, &seq}}
 		if !w.lacksPage.Load() {
-			if err := w.read(ctx, "session/page", args, h); !unsupported(err) {
+			if err := w.read(ctx, "session/page", args, h); !dsh.IsUnsupported(err) {
 				return err
 			}
 		}
 		err := w.read(ctx, "session/events", args, h)
-		w.lacksPage.Store(!unsupported(err))
+		w.lacksPage.Store(!dsh.IsUnsupported(err))
 		return err
 	})
 	if err != nil {
@@ -194,7 +194,7 @@ func (w *wire) projections(ctx context.Context, session string) (projections, er
 	}
 	var value *projections
 	switch err := w.read(ctx, "session/projections", request{inSession{session}}, &value); {
-	case unsupported(err):
+	case dsh.IsUnsupported(err):
 		w.lacksProjections.Store(true)
 		return projections{}, nil
 	case err != nil:

@@ -51,7 +51,7 @@ func TestReadingLeavesAStoredSessionStoredWhereDSHAllows(t *testing.T) {
 	eachRelease(t, func(r *rig, release remotehost.Release) {
 		r.run("key", dshtest.Say("hello"))
 		r.restart()
-		if sessions := must(r.wire.Sessions(r.Context()))(r.T); sessions[0].Live || sessions[0].Preset != "standard" {
+		if sessions := r.sessions(); sessions[0].Live || sessions[0].Preset != "standard" {
 			r.Fatalf("listed as %+v", sessions[0])
 		}
 		page := must(r.wire.Page(r.Context(), r.session, dsh.Newest, 50))(r.T)
@@ -63,7 +63,7 @@ func TestReadingLeavesAStoredSessionStoredWhereDSHAllows(t *testing.T) {
 			r.Fatal("reading loaded the session")
 		}
 		r.check(r.wire.Load(r.Context(), r.session))
-		if sessions := must(r.wire.Sessions(r.Context()))(r.T); !sessions[0].Live {
+		if sessions := r.sessions(); !sessions[0].Live {
 			r.Fatal("not listed as live after Load")
 		}
 	})
@@ -114,7 +114,7 @@ func TestSubagentsAreReadLikeAnySession(t *testing.T) {
 				must(r.wire.Projections(r.Context(), child))(r.T)
 				r.dial()
 			}
-			if sessions := must(r.wire.Sessions(r.Context()))(r.T); sessions[len(sessions)-1].Parent != r.session {
+			if sessions := r.sessions(); sessions[len(sessions)-1].Parent != r.session {
 				r.Fatalf("listed as %+v", sessions)
 			}
 		}

@@ -29,7 +29,7 @@ func (w *wire) ConfinesMinimal(ctx context.Context) (bool, error) {
 	switch err := w.read(ctx, "userQuestions/answer", nothing, nil); {
 	case dsh.CodeOf(err) == "gateway/arguments-invalid":
 		return true, nil
-	case unsupported(err), link.Answered(err):
+	case dsh.IsUnsupported(err), link.Answered(err):
 		return false, nil
 	default:
 		return false, err

@@ -7,8 +7,6 @@ package remote
 
 import (
 	"context"
-	"errors"
-	"net/http"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -144,10 +142,4 @@ func (w *wire) read(ctx context.Context, method string, args, value any) error {
 
 func (w *wire) write(ctx context.Context, method string, args, value any) error {
 	return w.Call(ctx, link.Request{Method: method, Payload: payload{args}}, value)
-}
-
-// unsupported reports that this release has no such call or stream.
-func unsupported(err error) bool {
-	e, ok := errors.AsType[*dsh.Error](err)
-	return ok && (e.Status == http.StatusNotFound || e.Code == "gateway/invocation-unavailable")
 }

@@ -94,7 +94,7 @@ func TestAPromptThatEndedBeforeItsStepNeverRuns(t *testing.T) {
 					r := newRig(t, remotehost.Options{Release: release})
 					first, fail := r.sendAndHold(r.client())
 					end(r, fail)
-					r.until("the turn ends", func() bool { return !must(r.wire.Sessions(r.Context()))(t)[0].Running })
+					r.until("the turn ends", func() bool { return !r.sessions()[0].Running })
 					call(r, first, status)
 					r.wakeFromPage()
 					r.wantRuns(0)

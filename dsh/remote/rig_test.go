@@ -34,7 +34,7 @@ func newRig(t *testing.T, options remotehost.Options) *rig {
 	r.connector = must(connect.New(connect.Options{BaseURL: r.host.LaunchURL(), StateDir: t.TempDir(), Timeout: timeout}))(t)
 	r.dial()
 	var err error
-	r.session, _, err = r.wire.Create(t.Context(), "", "")
+	r.session, _, err = r.wire.Create(t.Context(), dsh.Workspace{}, "")
 	r.check(err)
 	return r
 }
@@ -83,6 +83,12 @@ func (r *rig) raise(step dshtest.Step) dsh.Ask {
 	r.check(r.wire.Prompt(r.Context(), r.session, "asking", dshtest.Script(step), false))
 	r.until("an ask is heard", func() bool { return len(r.recorder.now().asks) > 0 })
 	return r.recorder.now().asks[0]
+}
+
+func (r *rig) sessions() (all []dsh.Session) {
+	r.Helper()
+	r.check(r.wire.EachSession(r.Context(), func(s dsh.Session) { all = append(all, s) }))
+	return all
 }
 
 func (r *rig) isLive() bool { return slices.Contains(r.host.Observed().Live, r.session) }

@@ -40,7 +40,6 @@ func (w *wire) eachRow(ctx context.Context, visit func(row)) error {
 	return link.EachItem(ctx, w.Link, link.Request{Method: "session/list", Payload: payload{args}, Repeatable: true}, visit)
 }
 
-// EachSession is Sessions for one who need not keep them all.
 func (w *wire) EachSession(ctx context.Context, visit func(dsh.Session)) error {
 	var loaded *control
 	var controlErr error
@@ -60,25 +59,14 @@ func (w *wire) EachSession(ctx context.Context, visit func(dsh.Session)) error {
 	return cmp.Or(err, controlErr)
 }
 
-func (w *wire) Sessions(ctx context.Context) ([]dsh.Session, error) {
-	sessions := []dsh.Session{}
-	if err := w.EachSession(ctx, func(s dsh.Session) { sessions = append(sessions, s) }); err != nil {
-		return nil, err
-	}
-	return sessions, nil
-}
-
 func presetOf(values dsh.Projections) string { return parse[string](values["agentPreset"]) }
 
 const presetNotFound = "agent-preset/not-found"
 
-func (w *wire) Create(ctx context.Context, workspaceID, preset string) (session, usedPreset string, err error) {
+func (w *wire) Create(ctx context.Context, in dsh.Workspace, preset string) (session, usedPreset string, err error) {
 	var value struct{ SessionID, AgentPreset string }
 	create := func(preset string) error {
-		return w.write(ctx, "session/create", request{struct {
-			WorkspaceID string `json:"workspaceId,omitempty"`
-			Preset      string `json:"agentPreset,omitempty"`
-		}{workspaceID, preset}}, &value)
+		return w.write(ctx, "session/create", request{link.SessionIn(in, preset)}, &value)
 	}
 	err = create(preset)
 	if other := otherName(preset); other != "" && dsh.CodeOf(err) == presetNotFound {

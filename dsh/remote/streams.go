@@ -89,6 +89,9 @@ func (w *wire) first(ctx context.Context, s *stream, value any) error {
 	case <-w.Lost():
 		return w.Interrupted(ctx)
 	}
+	if f.Error.Code == "gateway/invocation-unavailable" {
+		return link.Unsupported(s.endpoint)
+	}
 	if f.Type == "error" {
 		return f.Error.Err()
 	}

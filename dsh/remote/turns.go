@@ -55,14 +55,3 @@ func (w *wire) Cancel(ctx context.Context, session string) error {
 	}
 	return nil
 }
-
-// InterruptSubagent ends a subagent's turn. The call was replaced in 0.2.2.
-func (w *wire) InterruptSubagent(ctx context.Context, parent, subagent string) error {
-	err := w.write(ctx, "subagents/interruptByUser", struct {
-		Child string `json:"childSessionId"`
-	}{subagent}, nil)
-	if unsupported(err) {
-		return w.write(ctx, "subagents/interruptByParent", link.NewInterruption(parent, subagent), nil)
-	}
-	return err
-}

@@ -30,6 +30,31 @@ func (m *Manager) Create(ctx context.Context, folder, preset string, checked Set
 	return Created{created, now}, err
 }
 
+// CreateHidden starts a session that no list shows, for the companion to run commands in. An empty
+// permission is DSH's default, within the ceiling.
+func (m *Manager) CreateHidden(ctx context.Context, folder, permission string) (string, error) {
+	if err := m.checkPermission(ctx, permission, ""); err != nil {
+		return "", err
+	}
+	session, err := m.DSH.CreateHidden(ctx, folder)
+	if err != nil {
+		return "", err
+	}
+	return session, m.Permit(ctx, session, permission)
+}
+
+// Permit makes a session live, and gives it a permission as CreateHidden does.
+func (m *Manager) Permit(ctx context.Context, session, permission string) error {
+	if err := m.checkPermission(ctx, permission, ""); err != nil {
+		return err
+	}
+	if err := m.DSH.Load(ctx, session); err != nil {
+		return err
+	}
+	_, err := m.confine(ctx, session, permission)
+	return err
+}
+
 // Fork starts a session with its parent's history, and settings from Check.
 func (m *Manager) Fork(ctx context.Context, parent string, checked Settings) (string, error) {
 	session, err := m.DSH.Fork(ctx, parent)

@@ -15,7 +15,9 @@ import (
 type DSH interface {
 	Sessions(ctx context.Context) ([]dsh.Listed, error)
 	Create(ctx context.Context, path, preset string) (dsh.Created, error)
+	CreateHidden(ctx context.Context, path string) (string, error)
 	Fork(ctx context.Context, parent string) (string, error)
+	Load(ctx context.Context, session string) error
 	Archive(ctx context.Context, session string) error
 	Rename(ctx context.Context, session, title string) error
 	Command(ctx context.Context, session, line string) (string, error)

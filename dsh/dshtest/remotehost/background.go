@@ -14,13 +14,13 @@ import (
 const noticeDelay = 20 * time.Millisecond
 
 // notify tells a live session that something of its own has ended, which starts a turn if none runs.
-func (s *session) notify(source, text string) {
+func (s *session) notify(source, sender, text string) {
 	target := "next-turn"
 	if s.stop != nil && !s.cancelled {
 		target = "next-step"
 	}
 	if s.host.up && s.live {
-		s.deliver(target, prompt{id: rand.Text(), text: text + s.host.noticeScript, noticeOf: source})
+		s.deliver(target, prompt{id: rand.Text(), text: text + s.host.noticeScript, noticeOf: source, sender: sender})
 	}
 }
 
@@ -28,13 +28,18 @@ func (s *session) spawn(mode, label, prompt string) *session {
 	child := s.host.newSession(s.cwd, "standard")
 	child.parent, child.mode, child.label, child.permission = s.id, mode, label, s.permission
 	child.load()
+	child.append("subagent/descriptor", object{"mode": mode, "label": label})
 	child.enqueue("next-turn", "", prompt)
 	return child
 }
 
-// runSubagent waits for one in the foreground, which ends with its parent's turn.
+// runSubagent waits for one in the foreground, which ends with its parent's turn. From 0.2.1 none
+// runs there, and a subagent can start none.
 func (s *session) runSubagent(ctx context.Context, args toolArguments) string {
-	if args.Background {
+	if s.mode != "" && s.host.since(V021) {
+		return "a subagent cannot start another"
+	}
+	if args.Background || s.host.since(V021) {
 		return "started " + s.spawn("continuable", args.Description, args.Prompt).id
 	}
 	child := s.spawn("one-shot", args.Description, args.Prompt)
@@ -60,7 +65,7 @@ func (s *session) startJob(command string) string {
 		defer s.host.mu.Unlock()
 		if s.runCommand(ctx, command, false); ctx.Err() == nil {
 			job["status"] = "completed"
-			s.notify("tool-jobs", "The job "+id+" has ended.")
+			s.notify("tool-jobs", "", "The job "+id+" has ended.")
 		}
 	})
 	return "started " + id
@@ -81,7 +86,8 @@ func (s *session) unloadSubagent() {
 	if s.live && s.stop == nil && !hasChildren {
 		s.live = false
 		h.emit("removed", s.id)
-		h.session(s.parent).notify("subagent-settled", "The subagent "+s.id+" has ended.")
+		h.sleep(h.options.ReportDelay)
+		h.session(s.parent).notify("subagent-settled", s.id, "The subagent "+s.id+" has ended.")
 	}
 }
 
@@ -111,7 +117,7 @@ func (s *session) killJob(args arguments) (any, *Fault) {
 	if stop := s.stopJobs[args.JobID]; stop != nil {
 		stop()
 	}
-	s.notify("tool-jobs", "The job "+args.JobID+" was killed.")
+	s.notify("tool-jobs", "", "The job "+args.JobID+" was killed.")
 	return object{"outcome": "requested"}, nil
 }
 
@@ -124,11 +130,27 @@ func (s *session) pauseGoal() object {
 	return commandResult("success", "Goal paused")
 }
 
+func (s *session) getGoal(arguments) (any, *Fault) {
+	if s.goal == nil {
+		return nil, nil
+	}
+	return s.goal, nil
+}
+
+// disarmGoal leaves the goal active, and starts no more rounds of it.
+func (s *session) disarmGoal() {
+	if s.goal != nil {
+		s.goal["activation"] = "disarmed"
+	}
+}
+
 // SetGoal gives a session an active goal, which starts no turns here.
 func (h *Host) SetGoal(session, objective string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.session(session).goal = object{"id": "goal-1", "objective": objective, "phase": "active"}
+	s := h.session(session)
+	s.goal = object{"id": "goal-1", "objective": objective, "phase": "active", "activation": "armed"}
+	s.append("goal/change", object{"operation": "create"})
 }
 
 // ReplyToNotices has the model play these steps in each turn that a notice starts.

@@ -41,6 +41,7 @@ func (h *Host) endpoint(name string) endpoint {
 		"agentPresets/list":           {call: presets},
 		"commands/list":               {keys: "agentId", call: h.on(loaded, (*session).commands)},
 		"commands/execute":            {keys: attachments, call: h.on(loaded, (*session).execute)},
+		"goals/get":                   {keys: "agentId", call: h.on(loaded, (*session).getGoal)},
 		"job/list":                    {keys: "request", stream: h.jobs},
 		"userQuestions/answer":        {keys: "agentId answer callId", call: func(arguments) (any, *Fault) { return false, nil }},
 		"job/kill":                    {keys: "request", call: h.on(stored, (*session).killJob)},
@@ -52,7 +53,7 @@ func (h *Host) endpoint(name string) endpoint {
 		if !h.since(V017) {
 			return endpoint{}
 		}
-	case "userQuestions/answer":
+	case "userQuestions/answer", "goals/get":
 		if !h.since(V021) {
 			return endpoint{}
 		}

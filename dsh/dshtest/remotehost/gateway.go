@@ -13,11 +13,11 @@ import (
 type arguments struct {
 	Request *arguments
 
-	SessionID, WorkspaceID, AgentID, AgentPreset, Path, Title, Line string
-	RequestID, Mode, ItemID                                         string
-	Content                                                         []struct{ Text string }
-	ParentSessionID, ChildSessionID, JobID                          string
-	StopActivity                                                    bool
+	SessionID, WorkspaceID, AgentID, AgentPreset, Path, Cwd, Title, Line string
+	RequestID, Mode, ItemID                                              string
+	Content                                                              []struct{ Text string }
+	ParentSessionID, ChildSessionID, JobID                               string
+	StopActivity                                                         bool
 
 	Address               struct{ Kind, SessionID, ParentSessionID, ChildSessionID, Mode string }
 	MaxMessages           *int

@@ -49,7 +49,9 @@ type Options struct {
 	Heartbeat time.Duration // between pings, of which a client may miss two; default 2 s
 	Backlog   time.Duration // for which frames wait to be written, while pongs pass them
 	SaveDelay time.Duration // until a selected model becomes the default
-	Files     bool          // commands change files in the session's folder, within what Unplayable allows
+	// ReportDelay passes between the unloading of a subagent and the notice to its parent.
+	ReportDelay time.Duration
+	Files       bool // commands change files in the session's folder, within what Unplayable allows
 }
 
 // Host is one imitated DSH. Crash, Restart and Close must not overlap one another.
@@ -173,6 +175,7 @@ func (h *Host) Crash() {
 		for _, stop := range s.stopJobs {
 			stop()
 		}
+		s.disarmGoal()
 		s.live, s.frozen, s.stop, s.jobs = false, false, nil, nil
 	}
 	h.mu.Unlock()

@@ -9,6 +9,7 @@ import (
 type prompt struct {
 	id, requestID, text string
 	noticeOf            string // the kind of source, if DSH itself sent it
+	sender              string // the subagent that a notice is about
 }
 
 func (p prompt) message() object {
@@ -17,6 +18,9 @@ func (p prompt) message() object {
 		source = object{"kind": p.noticeOf}
 	} else if p.noticeOf != "" {
 		source = object{"kind": p.noticeOf, "form": "notice"}
+	}
+	if p.sender != "" {
+		source["senderSessionId"] = p.sender
 	}
 	if p.requestID != "" {
 		source["rpcId"] = p.requestID

@@ -147,7 +147,7 @@ func (h *Host) list(arguments) (any, *Fault) {
 
 func (h *Host) create(args arguments) (any, *Fault) {
 	i := slices.IndexFunc(h.workspaces, func(w object) bool { return w["workspaceId"] == args.WorkspaceID })
-	preset, cwd := cmp.Or(args.AgentPreset, "standard"), "/"
+	preset, cwd := cmp.Or(args.AgentPreset, "standard"), cmp.Or(args.Cwd, "/")
 	switch {
 	case args.SessionID != "":
 		h.seen.Misuse = append(h.seen.Misuse, "a session was created under a given id, which newer releases may ignore")

@@ -91,6 +91,9 @@ func (s *session) askUser(ctx context.Context, callID string, args toolArguments
 }
 
 func (s *session) askApproval(ctx context.Context, callID, tool, reason string) (allowed bool) {
+	if s.mode != "" { // a subagent's approval policy is "never"
+		return false
+	}
 	id := "approval-" + rand.Text()
 	s.append("approval/asked", object{"id": id, "toolName": tool, "callId": callID, "reason": reason})
 	request := object{"toolName": tool, "callId": callID, "reason": reason}

@@ -47,6 +47,9 @@ func (s *session) endTurn(reason object) {
 		if reason["kind"] != "blocked" {
 			s.putBack(s.claimed)
 		}
+		if reason["kind"] != "completed" {
+			s.disarmGoal()
+		}
 		s.claimed = nil
 		s.inTurn, s.atCut = false, cloneQueues(s.queues)
 		s.append("turn/end", object{"turn": s.turn, "reason": reason})

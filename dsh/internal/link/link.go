@@ -109,6 +109,12 @@ func (l *Link) Unreachable(cause error) *dsh.Error {
 	return dsh.Unreachable(l.URL(), reason)
 }
 
+// Unsupported is the failure of a call that DSH lacks.
+func Unsupported(call string) *dsh.Error {
+	return dsh.Errorf(dsh.CodeUnsupported, "this DSH has no call %s, so it differs from those that dshbridge knows.", call).
+		WithRemedy("Run `dshbridge doctor` to see what is missing, and upgrade dshbridge or use another build of DSH.")
+}
+
 // statusError explains an HTTP status that came in place of an envelope or a socket.
 func (l *Link) statusError(path string, status int) *dsh.Error {
 	var err *dsh.Error
@@ -122,6 +128,8 @@ func (l *Link) statusError(path string, status int) *dsh.Error {
 	case http.StatusServiceUnavailable:
 		err = dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s yet (HTTP 503). "+
 			"DSH says so until it has started, so try again in a moment; if it lasts, look at DSH's output and at any proxy in between.", l.URL())
+	case http.StatusNotFound:
+		err = Unsupported(path)
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		err = l.Unreachable(errors.New("its proxy says " + http.StatusText(status)))
 	default:

@@ -36,6 +36,21 @@ type WorkspaceID struct {
 	ID string `json:"workspaceId"`
 }
 
+// NewSession is the request that creates a session. DSH takes a workspace or a folder, not both.
+type NewSession struct {
+	WorkspaceID string `json:"workspaceId,omitempty"`
+	Cwd         string `json:"cwd,omitempty"`
+	Preset      string `json:"agentPreset,omitempty"`
+}
+
+// SessionIn makes a NewSession.
+func SessionIn(workspace dsh.Workspace, preset string) NewSession {
+	if workspace.ID == "" {
+		return NewSession{Cwd: workspace.Path, Preset: preset}
+	}
+	return NewSession{WorkspaceID: workspace.ID, Preset: preset}
+}
+
 // Record wraps an event in a page of history. The remote wire has other types than "event".
 type Record struct {
 	Type  string

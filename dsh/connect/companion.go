@@ -1,0 +1,31 @@
+package connect
+
+import (
+	"context"
+
+	"dshbridge/dsh"
+	"dshbridge/dsh/companion"
+)
+
+// Companion is the companion of whichever DSH the connector has found.
+func (c *Connector) Companion(client *companion.Client) dsh.Companion {
+	return boundCompanion{client, c.URL}
+}
+
+type boundCompanion struct {
+	client *companion.Client
+	url    func() string
+}
+
+func (b boundCompanion) Ensure(ctx context.Context) error {
+	_, err := b.client.Connect(ctx, b.url())
+	return err
+}
+
+func (b boundCompanion) KillJob(ctx context.Context, session, job string) error {
+	return b.client.KillJob(ctx, b.url(), session, job)
+}
+
+func (b boundCompanion) CloseShells(context.Context, string) error {
+	return dsh.Errorf(dsh.CodeUnsupported, "DSH has no call that ends this shell.").WithRemedy("End what it started yourself, or restart DSH.")
+}
