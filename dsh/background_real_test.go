@@ -2,6 +2,8 @@ package dsh_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 	"time"
@@ -118,6 +120,8 @@ func TestBackgroundWorkOnRealHosts(t *testing.T) {
 		run("a hidden session is not listed", hiddenSessionIsNotListed)
 		run("StopJobs leaves no turn", stopJobsLeavesNoTurn)
 		run("StopBackground stops all", stopBackgroundStopsAll)
+		t.Run("a persistent shell is closed", func(t *testing.T) { persistentShellIsClosed(newRealSession(t, host, "minimal")) })
+		run("the companion kills a job unnoticed", companionKillsUnnoticed)
 	})
 }
 
@@ -204,9 +208,6 @@ func hiddenSessionIsNotListed(s *realSession) {
 }
 
 func stopJobsLeavesNoTurn(s *realSession) {
-	if !s.host.Remote {
-		s.Skip("needs the companion")
-	}
 	waiter := s.play(job, dshtest.Say("begun"), sleep)
 	left, err := s.client.StopJobs(s.ctx, s.id)
 	s.check(err)
@@ -224,16 +225,38 @@ func stopJobsLeavesNoTurn(s *realSession) {
 func stopBackgroundStopsAll(s *realSession) {
 	s.play(subagent("subagent", sleep), job, goal, dshtest.Say("started"), sleep, sleep, sleep) // for the turns that the goal and the notices start
 	s.wantWork("before", s.activity().Background, dsh.WorkSubagent, dsh.WorkJob, dsh.WorkGoal)
-	var want []string
-	if !s.host.Remote {
-		want = []string{"job"}
-	}
 	left, err := s.client.StopBackground(s.ctx, s.id)
 	s.check(err)
-	s.wantWork("left", left, want...)
+	s.wantWork("left", left)
 	after := s.activity()
-	s.wantWork("after", after.Background, want...)
+	s.wantWork("after", after.Background)
 	if after.Busy() {
 		s.Errorf("afterwards: %+v", after)
+	}
+}
+
+func persistentShellIsClosed(s *realSession) {
+	s.play(dshtest.Step{Tool: "bash", Args: args{"command": "while :; do touch alive; sleep 0.05; done &\nsleep 0.3"}})
+	left, err := s.client.StopBackground(s.ctx, s.id)
+	s.check(err)
+	s.wantWork("left", left)
+	alive := filepath.Join(s.folder, "alive")
+	s.check(os.Remove(alive))
+	time.Sleep(500 * time.Millisecond)
+	if _, err := os.Stat(alive); err == nil {
+		s.Error("the command goes on")
+	}
+}
+
+func companionKillsUnnoticed(s *realSession) {
+	_, err := companion.New(s.host.Home, time.Minute).Ensure(s.ctx, s.host.URL)
+	s.check(err)
+	waiter := s.play(job, dshtest.Say("begun"))
+	left, err := s.client.StopJobs(s.ctx, s.id)
+	s.check(err)
+	s.wantWork("left", left)
+	s.wantWork("after", s.activity().Background)
+	if turns := s.timeline(waiter).Turns; len(turns) != 1 {
+		s.Errorf("%d turns", len(turns))
 	}
 }

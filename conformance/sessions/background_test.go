@@ -14,11 +14,15 @@ func subagent(background bool, steps ...Step) Step {
 func TestSubagentUsageIsAddedUp(t *testing.T) {
 	t.Parallel()
 	s := Connect(t).Create()
-	r := s.Play(subagent(false, Step{Text: "abcd", Repeat: 500}), Say("the parent's words")).Says("the parent's words").Has("background.#", 0)
+	r := s.Play(subagent(false, Step{Text: "abcd", Repeat: 500}), Say("the parent's words"))
+	Until(t, "the subagent has reported", func() bool {
+		r = s.Wait(Args{"prompt_id": r.PromptID})
+		return len(r.Background) == 0
+	})
 	if r.SubagentUsage.OutputTokens < 500 || r.Usage.OutputTokens >= 500 {
 		t.Errorf("usage is %+v and subagentUsage %+v", r.Usage, r.SubagentUsage)
 	}
-	s.Via(Connect(t)).Wait().Has("subagentUsage", r.At("subagentUsage"))
+	s.Via(Connect(t)).Wait(Args{"prompt_id": r.PromptID}).Has("subagentUsage", r.At("subagentUsage"))
 	s.Client.Call("dsh_sessions", Args{"all": true, "workspace_path": s.Dir}).Has("sessions.#", 1)
 }
 

@@ -18,7 +18,7 @@ type boundCompanion struct {
 }
 
 func (b boundCompanion) Ensure(ctx context.Context) error {
-	_, err := b.client.Connect(ctx, b.url())
+	_, err := b.client.Ensure(ctx, b.url())
 	return err
 }
 
@@ -26,6 +26,6 @@ func (b boundCompanion) KillJob(ctx context.Context, session, job string) error 
 	return b.client.KillJob(ctx, b.url(), session, job)
 }
 
-func (b boundCompanion) CloseShells(context.Context, string) error {
-	return dsh.Errorf(dsh.CodeUnsupported, "DSH has no call that ends this shell.").WithRemedy("End what it started yourself, or restart DSH.")
+func (b boundCompanion) CloseShells(ctx context.Context, session string) error {
+	return b.client.CloseShells(ctx, b.url(), session)
 }

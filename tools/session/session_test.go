@@ -36,6 +36,10 @@ func (f *fakeDSH) Create(_ context.Context, _, preset string) (dsh.Created, erro
 	return dsh.Created{ID: "s", Preset: preset}, nil
 }
 
+func (f *fakeDSH) CreateHidden(context.Context, string) (string, error) { return "s", nil }
+
+func (f *fakeDSH) Load(context.Context, string) error { return nil }
+
 func (f *fakeDSH) Fork(context.Context, string) (string, error) { return "s", nil }
 
 func (f *fakeDSH) Archive(context.Context, string) error {
@@ -129,6 +133,17 @@ func TestForkIsLoweredToTheCeiling(t *testing.T) {
 	m := Manager{DSH: host, MaxPermission: workspaceWrite}
 	if id, err := m.Fork(t.Context(), "parent", Settings{}); id != "s" || err != nil || host.permission != workspaceWrite {
 		t.Errorf("fork %q at %s, error %v", id, host.permission, err)
+	}
+}
+
+func TestHiddenSessionKeepsToTheCeiling(t *testing.T) {
+	host := &fakeDSH{permission: fullAccess}
+	m := Manager{DSH: host, MaxPermission: workspaceWrite}
+	if _, err := m.CreateHidden(t.Context(), "/project", ""); err != nil || host.permission != workspaceWrite {
+		t.Errorf("at %s, error %v", host.permission, err)
+	}
+	if err := m.Permit(t.Context(), "s", fullAccess); dsh.CodeOf(err) != "permission-refused" || host.permission != workspaceWrite {
+		t.Errorf("at %s, error %v", host.permission, err)
 	}
 }
 

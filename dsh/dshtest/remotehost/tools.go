@@ -56,6 +56,8 @@ func Unplayable(prompt string) string {
 func (s *session) runTool(ctx context.Context, callID string, step dshtest.Step) (text string, ok bool) {
 	args := argumentsOf(step)
 	switch {
+	case step.Tool == "ask_user_question" && s.mode != "" && s.host.since(V021):
+		return "DELEGATED_CALLER: a subagent cannot ask the user", false
 	case step.Tool == "ask_user_question":
 		return s.askUser(ctx, callID, args)
 	case step.Tool == "subagent":
