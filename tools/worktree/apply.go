@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/journal"
 )
 
 // Bounds on the part of a call that only reads: the agent can leave things that git is slow on.
@@ -67,7 +70,7 @@ func (t *Task) ApplyPaths(ctx context.Context, names []string) (Taken, error) {
 	if err != nil {
 		return Taken{}, err
 	}
-	defer set.close()
+	defer set.Close()
 	if err := c.planApply(ctx, target, set, picked.changes); err != nil {
 		return Taken{}, err
 	}
@@ -78,10 +81,10 @@ func (t *Task) ApplyPaths(ctx context.Context, names []string) (Taken, error) {
 }
 
 // planApply decides every edit, and changes nothing in target.
-func (c *comparison) planApply(ctx context.Context, target *os.Root, set *editSet, changes []change) error {
+func (c *comparison) planApply(ctx context.Context, target *os.Root, set *journal.Set, changes []git.Change) error {
 	ctx, cancel := context.WithTimeout(ctx, planWithin)
 	defer cancel()
-	m, err := c.newMerger(ctx, set, c.git.tree, folderIn{target, c.task.root, c.task.prefix}, changes)
+	m, err := c.newMerger(ctx, set, c.git.Tree, folderIn{target, c.task.root, c.task.prefix}, changes)
 	if err != nil {
 		return err
 	}
@@ -94,7 +97,7 @@ func (c *comparison) planApply(ctx context.Context, target *os.Root, set *editSe
 	}
 	var conflicts ConflictError
 	for _, change := range changes {
-		if err := conflicts.collect(c.task.relative(change.path), errors.Join(ctx.Err(), m.plan(ctx, change))); err != nil {
+		if err := conflicts.collect(c.task.relative(change.Path), errors.Join(ctx.Err(), m.plan(ctx, change))); err != nil {
 			return err
 		}
 	}
@@ -150,7 +153,7 @@ func (s *selection) narrow(t *Task, names []string) error {
 	for _, name := range names {
 		readings := t.readings(name)
 		i := slices.IndexFunc(readings, func(folder string) bool {
-			return name != "" && slices.ContainsFunc(s.changes, func(c change) bool { return folder == "." || within(c.path, folder) })
+			return name != "" && slices.ContainsFunc(s.changes, func(c git.Change) bool { return folder == "." || within(c.Path, folder) })
 		})
 		if i < 0 {
 			return fmt.Errorf("%w %q", ErrNoSuchChange, name)
@@ -160,7 +163,7 @@ func (s *selection) narrow(t *Task, names []string) error {
 	changes, files := s.changes, s.files
 	s.changes, s.files = nil, []File{}
 	for i, c := range changes {
-		if s.has(c.path) {
+		if s.has(c.Path) {
 			s.changes, s.files = append(s.changes, c), append(s.files, files[i])
 		} else {
 			s.skipped = append(s.skipped, files[i].Path)

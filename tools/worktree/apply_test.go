@@ -9,6 +9,9 @@ import (
 	"testing"
 
 	"golang.org/x/sync/errgroup"
+
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 func TestApplyMerges(t *testing.T) {
@@ -151,14 +154,14 @@ func TestApplyNeedsItsCopy(t *testing.T) {
 // A hard link stands in for a file system on which both spellings name one file.
 func TestRenameByCaseKeepsTheFile(t *testing.T) {
 	f := setUp(t, committed)
-	if exists(filepath.Join(f.dir, "A")) {
+	if disk.Exists(filepath.Join(f.dir, "A")) {
 		t.Skip("the file system ignores case")
 	}
 	task := f.begin("", true)
 	f.sh(task.Workdir, `mv a A`)
 	f.sh(f.dir, `ln a A`)
-	defer func(old func() error) { beforeStep = old }(beforeStep)
-	beforeStep = sync.OnceValue(func() error { return os.Remove(filepath.Join(f.dir, "A")) })
+	defer func(old func() error) { journal.BeforeStep = old }(journal.BeforeStep)
+	journal.BeforeStep = sync.OnceValue(func() error { return os.Remove(filepath.Join(f.dir, "A")) })
 	f.apply(task)
 	equal(t, "one\n", f.sh(f.dir, `test ! -e a; cat A`))
 }

@@ -5,6 +5,9 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // readBase replaces the user's index with the files of the commit that a copy is to start from.
@@ -15,18 +18,18 @@ func (s *snapshot) readBase(ctx context.Context) error {
 	}
 	// The user's refs are read in a directory of the store's, so that none of the checkout's settings apply.
 	g := s.git
-	g.dir = s.task.path("refs")
-	defer os.RemoveAll(g.dir)
-	files := s.repo.skeleton(s.git.dir)
+	g.Dir = s.task.path("refs")
+	defer os.RemoveAll(g.Dir)
+	files := s.repo.skeleton(s.git.Dir)
 	files["config"] += s.repo.carried("extensions.refstorage") + privateConfig
-	if err := writeFiles(g.dir, files); err != nil {
+	if err := disk.WriteFiles(g.Dir, files); err != nil {
 		return err
 	}
-	if err := s.repo.copyRefs(g.dir); err != nil {
+	if err := s.repo.copyRefs(g.Dir); err != nil {
 		return err
 	}
 	resolve := func(options ...string) string {
-		out, _ := g.run(ctx, append([]string{"rev-parse", "-q", "--verify"}, options...)...)
+		out, _ := g.Run(ctx, append([]string{"rev-parse", "-q", "--verify"}, options...)...)
 		return strings.TrimSpace(out)
 	}
 	if s.baseCommit = resolve("--end-of-options", base+"^{commit}"); s.baseCommit == "" || strings.HasPrefix(base, "^") {
@@ -37,15 +40,15 @@ func (s *snapshot) readBase(ctx context.Context) error {
 	}
 	if name := resolve("--symbolic-full-name", "--end-of-options", base); within(name, "refs/heads") {
 		s.baseBranch, s.Branch = name, refNames.Replace(name)
-	} else if _, err := g.run(ctx, "merge-base", "--is-ancestor", s.baseCommit, "HEAD"); err == nil {
-		s.Branch = g.branch(ctx, s.repo) // an earlier commit of the user's branch
+	} else if _, err := g.Run(ctx, "merge-base", "--is-ancestor", s.baseCommit, "HEAD"); err == nil {
+		s.Branch = branchOf(ctx, g, s.repo) // an earlier commit of the user's branch
 	} else {
 		s.Branch = base
 	}
-	if err := os.Remove(s.git.index); err != nil && !os.IsNotExist(err) {
+	if err := os.Remove(s.git.Index); err != nil && !os.IsNotExist(err) {
 		return err
 	}
-	if _, err := s.git.run(ctx, "read-tree", s.baseCommit); err != nil {
+	if _, err := s.git.Run(ctx, "read-tree", s.baseCommit); err != nil {
 		return err
 	}
 	s.Nested, s.LFS, s.omitted, s.sparse = nil, nil, nil, nil
@@ -53,11 +56,11 @@ func (s *snapshot) readBase(ctx context.Context) error {
 }
 
 // headToBase puts the new repository of a copy on its base.
-func (s *snapshot) headToBase(ctx context.Context, g git) (err error) {
+func (s *snapshot) headToBase(ctx context.Context, g git.Repo) (err error) {
 	if s.baseBranch != "" {
-		_, err = g.run(ctx, "symbolic-ref", "HEAD", s.baseBranch)
+		_, err = g.Run(ctx, "symbolic-ref", "HEAD", s.baseBranch)
 	} else if s.baseCommit != "" {
-		_, err = g.run(ctx, "update-ref", "--no-deref", "HEAD", s.baseCommit)
+		_, err = g.Run(ctx, "update-ref", "--no-deref", "HEAD", s.baseCommit)
 	}
 	return err
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"dshbridge/tools/internal/disk"
 )
 
 // BenchmarkLargeCheckout reports, for 20,000 files, the median time of a
@@ -19,7 +21,7 @@ func BenchmarkLargeCheckout(b *testing.B) {
 			for i := range 20_000 {
 				files[fmt.Sprintf("d%d/e%d/f%d.txt", i/1000, i/20, i)] = strings.Repeat(fmt.Sprintf("a line of file %d\n", i), 100)
 			}
-			must(b, writeFiles(f.dir, files))
+			must(b, disk.WriteFiles(f.dir, files))
 			f.sh(f.dir, `git init -q; git config gc.auto 0; git add .; git commit -qm start`)
 			if objects == "packed" {
 				f.sh(f.dir, `git gc -q`)

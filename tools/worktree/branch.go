@@ -9,6 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // A BranchRequest says what branch to make of a task's work.
@@ -39,9 +43,9 @@ func (t *Task) Branch(ctx context.Context, request BranchRequest) (Taken, error)
 	if err != nil {
 		return Taken{}, err
 	}
-	g.objects, g.alternates = filepath.Join(r.common, "objects"), nil
+	g.Objects, g.Alternates = filepath.Join(r.common, "objects"), nil
 	taken := Taken{Files: picked.files, LeftOut: picked.leftOut(false)}
-	if taken.Branch, err = g.newBranchName(ctx, request); err != nil {
+	if taken.Branch, err = newBranchName(ctx, g, request); err != nil {
 		return Taken{}, err
 	}
 	base, commits, err := c.planBranch(ctx, picked, request.Title)
@@ -58,12 +62,12 @@ func (t *Task) Branch(ctx context.Context, request BranchRequest) (Taken, error)
 	if err != nil {
 		return Taken{}, err
 	}
-	return taken, errors.Join(beforeStep(), r.createRef(ctx, "refs/heads/"+taken.Branch, tip))
+	return taken, errors.Join(journal.BeforeStep(), r.createRef(ctx, "refs/heads/"+taken.Branch, tip))
 }
 
 // writeCommits passes every file's bytes through, so that each object in the user's repository has
 // the name of its content, whatever the agent has put among the copy's objects.
-func (c *comparison) writeCommits(ctx context.Context, r *repository, g git, picked *selection, base string, commits []plannedCommit) (tip string, err error) {
+func (c *comparison) writeCommits(ctx context.Context, r *repository, g git.Repo, picked *selection, base string, commits []plannedCommit) (tip string, err error) {
 	if len(commits) == 0 && base == "" {
 		return "", errors.New("no branch was made: there is no commit to put on it")
 	} else if len(commits) == 0 {
@@ -72,7 +76,7 @@ func (c *comparison) writeCommits(ctx context.Context, r *repository, g git, pic
 	paths := map[string]bool{}
 	for _, commit := range commits {
 		for _, e := range commit.entries {
-			paths[e.path] = paths[e.path] || e.regular()
+			paths[e.Path] = paths[e.Path] || e.Regular()
 		}
 	}
 	maps.DeleteFunc(paths, func(_ string, regular bool) bool { return !regular })
@@ -81,53 +85,53 @@ func (c *comparison) writeCommits(ctx context.Context, r *repository, g git, pic
 		return "", err
 	}
 	// What the diff shows is read from the store, and only the agent's earlier versions from the copy.
-	blobs, err := c.git.blobs(ctx)
+	blobs, err := c.git.Blobs(ctx)
 	if err != nil {
 		return "", err
 	}
-	defer blobs.close()
+	defer blobs.Close()
 	earlier := blobs
 	if len(picked.history.commits) > 0 {
-		if earlier, err = picked.history.git.blobs(ctx); err != nil {
+		if earlier, err = picked.history.git.Blobs(ctx); err != nil {
 			return "", err
 		}
-		defer earlier.close()
+		defer earlier.Close()
 	}
 	durable := "[core]\n\tfsync = committed\n" + r.carried("core.sharedrepository")
-	if err := writeFiles(g.dir, map[string]string{"config": readSmall(filepath.Join(g.dir, "config")) + durable}); err != nil {
+	if err := disk.WriteFiles(g.Dir, map[string]string{"config": disk.ReadSmall(filepath.Join(g.Dir, "config")) + durable}); err != nil {
 		return "", err
 	}
-	i, err := g.importTo(ctx, "refs/dshbridge/"+c.task.id, base, r.committer())
+	i, err := g.ImportTo(ctx, "refs/dshbridge/"+c.task.id, base, r.committer())
 	if err != nil {
 		return "", err
 	}
 	for _, commit := range commits {
-		i.commit(commit.author, commit.message)
-		for _, e := range deletionsFirst(commit.entries, entry.present) {
-			if !e.present() {
-				i.set(e)
+		i.Commit(commit.author, commit.message)
+		for _, e := range disk.DeletionsFirst(commit.entries, git.Entry.Present) {
+			if !e.Present() {
+				i.Set(e)
 				continue
 			}
-			data, err := blobs.read(e.id)
+			data, err := blobs.Read(e.ID)
 			if err != nil {
-				data, err = earlier.read(e.id)
+				data, err = earlier.Read(e.ID)
 			}
 			if err == nil {
-				data, err = c.asCommitted(ctx, r, e, filters[e.path], data)
+				data, err = c.asCommitted(ctx, r, e, filters[e.Path], data)
 			}
 			if err != nil {
-				return i.finish(fmt.Errorf("no branch was made: %s: %w", c.task.relative(e.path), err))
+				return i.Finish(fmt.Errorf("no branch was made: %s: %w", c.task.relative(e.Path), err))
 			}
-			i.setData(e.path, e.mode, data)
+			i.SetData(e.Path, e.Mode, data)
 		}
 	}
-	return i.finish(nil)
+	return i.Finish(nil)
 }
 
 // filtersOf maps files to their filters. It refuses one that the user's git would change as it commits
 // it, by encrypting it for one.
 func (c *comparison) filtersOf(ctx context.Context, r *repository, paths []string) (map[string]string, error) {
-	attributes, err := c.git.attributes(ctx, paths, "filter")
+	attributes, err := c.git.Attributes(ctx, paths, "filter")
 	filters := attributes["filter"]
 	for _, path := range paths {
 		if name := filters[path]; name != "lfs" && r.hasFilter(name) {
@@ -146,11 +150,11 @@ func (r *repository) createRef(ctx context.Context, ref, commit string) error {
 			config = append(config, [2]string{key, ""})
 		}
 	}
-	cmd := gitCommand(ctx, r.root, "update-ref", "--no-deref", ref, commit, "")
+	cmd := git.Command(ctx, r.root, "update-ref", "--no-deref", ref, commit, "")
 	cmd.Env = append(cmd.Env, "GIT_DIR="+r.dir, "GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", fmt.Sprint("GIT_CONFIG_COUNT=", len(config)))
 	for i, setting := range config {
 		cmd.Env = append(cmd.Env, fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", i, setting[0]), fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", i, setting[1]))
 	}
-	_, err := output(ctx, cmd)
+	_, err := git.Output(ctx, cmd)
 	return err
 }

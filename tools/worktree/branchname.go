@@ -7,17 +7,19 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"dshbridge/tools/git"
 )
 
 // ErrBranchName is wrapped by the error for a name that a new branch cannot have.
 var ErrBranchName = errors.New("no branch was made")
 
-func (g git) newBranchName(ctx context.Context, request BranchRequest) (string, error) {
-	refs, err := g.run(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")
+func newBranchName(ctx context.Context, g git.Repo, request BranchRequest) (string, error) {
+	refs, err := g.Run(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")
 	if err != nil {
 		return "", err
 	}
-	head, _ := g.run(ctx, "symbolic-ref", "-q", "HEAD") // which has no ref before its first commit
+	head, _ := g.Run(ctx, "symbolic-ref", "-q", "HEAD") // which has no ref before its first commit
 	existing := strings.Fields(refs + head)
 	// Case is ignored, as the file system may ignore it.
 	inTheWay := func(name string) int {
@@ -27,7 +29,7 @@ func (g git) newBranchName(ctx context.Context, request BranchRequest) (string, 
 		})
 	}
 	if name := strings.TrimPrefix(strings.TrimSpace(request.Name), "refs/heads/"); name != "" {
-		if _, err := g.run(ctx, "check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || name == "@" || name[0] == '-' {
+		if _, err := g.Run(ctx, "check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || name == "@" || name[0] == '-' {
 			return "", fmt.Errorf("%w: git does not allow the name %q. Give another", ErrBranchName, name)
 		}
 		if i := inTheWay(name); i >= 0 {

@@ -7,12 +7,15 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // A plannedCommit is one commit of a new branch.
 type plannedCommit struct {
 	author, message string
-	entries         []entry
+	entries         []git.Entry
 	users           bool // it holds the user's uncommitted work
 }
 
@@ -21,8 +24,8 @@ type plannedCommit struct {
 func (c *comparison) planBranch(ctx context.Context, picked *selection, title string) (base string, commits []plannedCommit, err error) {
 	conflicts := ConflictError{outcome: "put on a branch"}
 	for _, change := range picked.changes {
-		if !within(change.path, c.task.prefix) {
-			_ = conflicts.collect(c.task.relative(change.path), errOutside)
+		if !within(change.Path, c.task.prefix) {
+			_ = conflicts.collect(c.task.relative(change.Path), errOutside)
 		}
 	}
 	if err := conflicts.orNil(); err != nil {
@@ -31,17 +34,17 @@ func (c *comparison) planBranch(ctx context.Context, picked *selection, title st
 	if base, err = c.baseCommit(ctx, picked.history); err != nil {
 		return "", nil, err
 	}
-	start, err1 := c.git.versions(ctx)
-	uncommitted, err2 := c.git.uncommitted(ctx, base)
+	start, err1 := c.git.Versions(ctx)
+	uncommitted, err2 := c.git.Uncommitted(ctx, base)
 	if err := errors.Join(err1, err2); err != nil {
 		return "", nil, err
 	}
 
 	now := maps.Clone(start) // the branch's files so far
 	add := func(commit plannedCommit, keepEmpty bool) {
-		commit.entries = slices.DeleteFunc(commit.entries, func(e entry) bool { return now[e.path] == e.version })
+		commit.entries = slices.DeleteFunc(commit.entries, func(e git.Entry) bool { return now[e.Path] == e.Version })
 		for _, e := range commit.entries {
-			now[e.path] = e.version
+			now[e.Path] = e.Version
 		}
 		if keepEmpty || len(commit.entries) > 0 {
 			commits = append(commits, commit)
@@ -49,37 +52,37 @@ func (c *comparison) planBranch(ctx context.Context, picked *selection, title st
 	}
 	first, usersOnly := plannedCommit{message: uncommittedMessage, users: true}, map[string]bool{}
 	for _, change := range uncommitted {
-		if usersOnly[change.path] = !isListed(picked.changes, change.path); !usersOnly[change.path] {
-			now[change.path], first.entries = change.before, append(first.entries, entry{change.path, change.after})
+		if usersOnly[change.Path] = !isListed(picked.changes, change.Path); !usersOnly[change.Path] {
+			now[change.Path], first.entries = change.Before, append(first.entries, git.Entry{Path: change.Path, Version: change.After})
 		}
 	}
 	add(first, false)
 
-	last := map[string]version{}
+	last := map[string]git.Version{}
 	for i, id := range picked.history.commits {
-		commit, err := picked.history.git.readCommit(ctx, id)
+		commit, err := readCommit(ctx, picked.history.git, id)
 		if err != nil {
 			return "", nil, err
 		}
 		wasEmpty := len(commit.entries) == 0
-		commit.entries = slices.DeleteFunc(commit.entries, func(e entry) bool {
+		commit.entries = slices.DeleteFunc(commit.entries, func(e git.Entry) bool {
 			// Before a refresh, the agent's version lacks what the user has done to the file since.
-			outdated := i < picked.history.earlier && slices.Contains(c.from.Refreshed, rawPath(e.path))
-			return !safePath(e.path) || !within(e.path, c.task.prefix) || !picked.has(e.path) || e.mode == modeSubmodule ||
-				usersOnly[e.path] || outdated || !start[e.path].present() && (c.from.isScaffolding(e.path) || slices.Contains(c.links, e.path))
+			outdated := i < picked.history.earlier && slices.Contains(c.from.Refreshed, disk.RawPath(e.Path))
+			return !git.SafePath(e.Path) || !within(e.Path, c.task.prefix) || !picked.has(e.Path) || e.Mode == git.ModeSubmodule ||
+				usersOnly[e.Path] || outdated || !start[e.Path].Present() && (c.from.isScaffolding(e.Path) || slices.Contains(c.links, e.Path))
 		})
 		for _, e := range commit.entries {
-			last[e.path] = start[e.path]
+			last[e.Path] = start[e.Path]
 		}
 		add(commit, wasEmpty)
 	}
 
 	for _, change := range picked.changes {
-		last[change.path] = change.after
+		last[change.Path] = change.After
 	}
 	rest := plannedCommit{message: cmp.Or(strings.TrimSpace(title), "Work of a delegated task") + "\n"}
 	for _, path := range slices.Sorted(maps.Keys(last)) {
-		rest.entries = append(rest.entries, entry{path, last[path]})
+		rest.entries = append(rest.entries, git.Entry{Path: path, Version: last[path]})
 	}
 	add(rest, false)
 	return base, commits, nil
@@ -92,7 +95,7 @@ func (c *comparison) baseCommit(ctx context.Context, h history) (string, error) 
 		return c.from.Commit, nil
 	}
 	if len(h.commits) > 0 {
-		id, _ := h.git.run(ctx, "rev-parse", "-q", "--verify", h.commits[0]+"^")
+		id, _ := h.git.Run(ctx, "rev-parse", "-q", "--verify", h.commits[0]+"^")
 		return strings.TrimSpace(id), ctx.Err()
 	}
 	r := c.copyRepository()
@@ -100,12 +103,12 @@ func (c *comparison) baseCommit(ctx context.Context, h history) (string, error) 
 		return "", errors.New("no branch was made: the copy's .git is gone, and with it the commit that the task began from. Apply it instead")
 	}
 	g, err := c.withRefsOf(r, "base")
-	return g.head(ctx), err
+	return g.Head(ctx), err
 }
 
 // readCommit returns a commit with the files in which it differs from its first parent.
-func (g git) readCommit(ctx context.Context, id string) (commit plannedCommit, err error) {
-	text, err := g.run(ctx, "cat-file", "commit", id)
+func readCommit(ctx context.Context, g git.Repo, id string) (commit plannedCommit, err error) {
+	text, err := g.Run(ctx, "cat-file", "commit", id)
 	if err != nil {
 		return commit, err
 	}
@@ -120,8 +123,8 @@ func (g git) readCommit(ctx context.Context, id string) (commit plannedCommit, e
 			trees[0] = value
 		}
 	}
-	out, err := g.run(ctx, slices.Concat([]string{"diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-commit-id"}, trees, []string{"--"})...)
-	changes, _ := parseRaw(fields(out))
-	commit.entries = afters(changes)
+	out, err := g.Run(ctx, slices.Concat([]string{"diff-tree", "-r", "-z", "--raw", "--no-renames", "--no-commit-id"}, trees, []string{"--"})...)
+	changes, _ := git.ParseRaw(git.Fields(out))
+	commit.entries = git.Afters(changes)
 	return commit, err
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"dshbridge/tools/git"
 )
 
 // A File is one changed file.
@@ -37,21 +39,21 @@ func (t *Task) Changes(ctx context.Context, name string) ([]File, error) {
 	return files, cmp.Or(err, h.refuseUnmerged())
 }
 
-func (c *comparison) changes(ctx context.Context, name string) ([]change, []File, error) {
+func (c *comparison) changes(ctx context.Context, name string) ([]git.Change, []File, error) {
 	candidates, err := c.candidatesIn(ctx, name)
 	if err != nil {
 		return nil, nil, err
 	}
-	out, err := c.diff(ctx, c.git.tree, candidates, "-z", "--raw", "--numstat")
+	out, err := c.diff(ctx, c.git.Tree, candidates, "-z", "--raw", "--numstat")
 	if err != nil {
 		return nil, nil, err
 	}
-	changes, stats := parseRaw(fields(out))
+	changes, stats := git.ParseRaw(git.Fields(out))
 	counts := parseNumstat(stats)
 	files := make([]File, len(changes))
 	for i, change := range changes {
-		file := counts[change.path]
-		file.Path, file.Status = c.task.relative(change.path), status(change.before.present(), change.after.present())
+		file := counts[change.Path]
+		file.Path, file.Status = c.task.relative(change.Path), status(change.Before.Present(), change.After.Present())
 		files[i] = file
 	}
 	return changes, files, nil
@@ -101,17 +103,17 @@ func (t *Task) Diff(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var inside, outside []entry
+	var inside, outside []git.Entry
 	for _, e := range candidates {
-		if strings.HasPrefix(e.path, t.prefix) {
+		if strings.HasPrefix(e.Path, t.prefix) {
 			inside = append(inside, e)
 		} else {
 			outside = append(outside, e)
 		}
 	}
-	own, err1 := c.diff(ctx, c.git.tree, inside, "--patch", "--relative="+t.prefix)
-	other, err2 := c.diff(ctx, c.git.tree, outside, "--patch", "--src-prefix=a/"+t.up(), "--dst-prefix=b/"+t.up())
-	if err = errors.Join(err1, err2); errors.Is(err, errTooLong) {
+	own, err1 := c.diff(ctx, c.git.Tree, inside, "--patch", "--relative="+t.prefix)
+	other, err2 := c.diff(ctx, c.git.Tree, outside, "--patch", "--src-prefix=a/"+t.up(), "--dst-prefix=b/"+t.up())
+	if err = errors.Join(err1, err2); errors.Is(err, git.ErrTooLong) {
 		err = fmt.Errorf("%w: ask for one file or folder at a time", err)
 	}
 	if err != nil {
@@ -131,11 +133,11 @@ func (t *Task) Patch(ctx context.Context, name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return c.diff(ctx, c.git.tree, candidates, "--patch", "--binary")
+	return c.diff(ctx, c.git.Tree, candidates, "--patch", "--binary")
 }
 
 // candidatesIn picks the candidates that a person means by name, or all for none.
-func (c *comparison) candidatesIn(ctx context.Context, name string) ([]entry, error) {
+func (c *comparison) candidatesIn(ctx context.Context, name string) ([]git.Entry, error) {
 	entries, err := c.candidates(ctx)
 	if err != nil || name == "" {
 		return entries, err
@@ -145,7 +147,7 @@ func (c *comparison) candidatesIn(ctx context.Context, name string) ([]entry, er
 		return nil, fmt.Errorf("%s is outside the task's folder %s", name, c.task.Workdir)
 	}
 	for _, reading := range readings {
-		picked := slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return reading != "." && !within(e.path, reading) })
+		picked := slices.DeleteFunc(slices.Clone(entries), func(e git.Entry) bool { return reading != "." && !within(e.Path, reading) })
 		if len(picked) > 0 {
 			return picked, nil
 		}

@@ -7,6 +7,10 @@ import (
 	"os"
 	"regexp"
 	"slices"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // The labels of a refresh's conflict markers, which no other tool writes.
@@ -27,71 +31,71 @@ type Clash struct {
 }
 
 type storedClash struct {
-	Path   rawPath `json:"path"`
-	Beside rawPath `json:"beside,omitempty"`
+	Path   disk.RawPath `json:"path"`
+	Beside disk.RawPath `json:"beside,omitempty"`
 }
 
 // markClash plans to show the agent both sides of a change that cannot be merged.
-func (m *merger) markClash(ctx context.Context, c change) error {
-	clash := storedClash{Path: rawPath(c.path)}
-	found := m.found[c.path]
-	before, err := readContent(m.target.Root, c.path, found)
+func (m *merger) markClash(ctx context.Context, c git.Change) error {
+	clash := storedClash{Path: disk.RawPath(c.Path)}
+	found := m.found[c.Path]
+	before, err := journal.ReadContent(m.target.Root, c.Path, found)
 	if err != nil {
 		return err
 	}
 	if text := m.withMarkers(ctx, c, before); text != nil {
-		after := content{Exists: true, Mode: before.Mode, Umask: !before.Exists, data: text}
-		if runs := c.after.mode == modeExecutable; !before.Exists {
+		after := journal.Content{Exists: true, Mode: before.Mode, Umask: !before.Exists, Data: text}
+		if runs := c.After.Mode == git.ModeExecutable; !before.Exists {
 			after.Mode = withRunBit(0o666, runs)
-		} else if c.after.present() && runs != (c.before.mode == modeExecutable) {
+		} else if c.After.Present() && runs != (c.Before.Mode == git.ModeExecutable) {
 			after.Mode = withRunBit(before.Mode, runs)
 		}
 		m.from.Clashes = append(m.from.Clashes, clash)
-		return m.set.add(c.path, found, before, after)
+		return m.set.Add(c.Path, found, before, after)
 	}
 
-	after := content{Exists: true, Mode: 0o666, Umask: true}
-	if c.after.present() {
+	after := journal.Content{Exists: true, Mode: 0o666, Umask: true}
+	if c.After.Present() {
 		if after, err = m.created(ctx, c); err != nil {
 			return err
 		}
 	}
-	_, top, err := look(m.target.Root, c.path)
+	_, top, err := disk.Look(m.target.Root, c.Path)
 	if top == "" {
-		top = c.path
+		top = c.Path
 	}
-	rest := c.path[len(top):] // where the task has a file in place of one of the checkout's folders
+	rest := c.Path[len(top):] // where the task has a file in place of one of the checkout's folders
 	for taken := true; taken && err == nil; {
 		top += besideSuffix
-		info, _, failed := look(m.target.Root, top)
+		info, _, failed := disk.Look(m.target.Root, top)
 		taken, err = info != nil, failed
 	}
-	clash.Beside = rawPath(top + rest)
+	clash.Beside = disk.RawPath(top + rest)
 	m.from.Clashes = append(m.from.Clashes, clash)
-	return errors.Join(err, m.set.add(string(clash.Beside), nil, content{}, after))
+	return errors.Join(err, m.set.Add(string(clash.Beside), nil, journal.Content{}, after))
 }
 
 // withMarkers returns both sides of a text file between conflict markers, or nil for any other clash.
-func (m *merger) withMarkers(ctx context.Context, c change, onDisk content) []byte {
+func (m *merger) withMarkers(ctx context.Context, c git.Change, onDisk journal.Content) []byte {
 	ours, _ := m.ours(c)
 	var sides [3][]byte
-	for i, v := range []version{ours, c.before, c.after} {
-		if !v.present() {
+	for i, v := range []git.Version{ours, c.Before, c.After} {
+		if !v.Present() {
 			continue
 		}
 		var err error
-		if sides[i], err = m.blobs.read(v.id); err != nil || !v.regular() || isPointer(sides[i]) {
+		if sides[i], err = m.blobs.Read(v.ID); err != nil || !v.Regular() || isPointer(sides[i]) {
 			return nil
 		}
 	}
 	text, err := m.task.mergeText(ctx, sides[0], sides[1], sides[2])
 	switch {
-	case !errors.Is(err, errSameLines), !onDisk.Exists && checkRoom(m.target.Root, c.path, m.deleted) != nil:
+	case !errors.Is(err, errSameLines), !onDisk.Exists && checkRoom(m.target.Root, c.Path, m.deleted) != nil:
 		return nil
-	case bytes.Equal(sides[0], onDisk.data):
+	case bytes.Equal(sides[0], onDisk.Data):
 		return text
-	case bytes.Equal(sides[0], toLF(onDisk.data)):
-		return withLineEndsOf(onDisk.data, text)
+	case bytes.Equal(sides[0], toLF(onDisk.Data)):
+		return withLineEndsOf(onDisk.Data, text)
 	}
 	return nil
 }
@@ -104,7 +108,7 @@ func (c *comparison) unresolved(copied *os.Root) (clashes []Clash) {
 			if !hasMarkers(copied, string(stored.Path)) {
 				continue
 			}
-		} else if info, _, _ := look(copied, string(stored.Beside)); info == nil {
+		} else if info, _, _ := disk.Look(copied, string(stored.Beside)); info == nil {
 			continue
 		} else {
 			clash.Beside = c.task.relative(string(stored.Beside))
@@ -117,10 +121,10 @@ func (c *comparison) unresolved(copied *os.Root) (clashes []Clash) {
 }
 
 func hasMarkers(root *os.Root, path string) bool {
-	if info, _, _ := look(root, path); info == nil || !info.Mode().IsRegular() {
+	if info, _, _ := disk.Look(root, path); info == nil || !info.Mode().IsRegular() {
 		return false
 	}
-	data, _ := readFile(root, path)
+	data, _ := disk.ReadFile(root, path)
 	return markerLine.Match(data)
 }
 
@@ -136,15 +140,15 @@ func (c *comparison) refuseUnresolved(ctx context.Context, picked *selection) er
 	defer copied.Close()
 	conflicts := ConflictError{outcome: "taken"}
 	for _, change := range picked.changes {
-		if ctx.Err() == nil && hasMarkers(copied, change.path) {
-			_ = conflicts.collect(c.task.relative(change.path), conflict("it still has conflict markers"))
+		if ctx.Err() == nil && hasMarkers(copied, change.Path) {
+			_ = conflicts.collect(c.task.relative(change.Path), conflict("it still has conflict markers"))
 		}
 	}
 	for _, clash := range c.from.Clashes {
 		if clash.Beside == "" || !picked.has(string(clash.Path)) && !picked.has(string(clash.Beside)) {
 			continue
 		}
-		if info, _, _ := look(copied, string(clash.Beside)); info != nil {
+		if info, _, _ := disk.Look(copied, string(clash.Beside)); info != nil {
 			_ = conflicts.collect(c.task.relative(string(clash.Path)), conflict(c.task.relative(string(clash.Beside))+" is still beside it"))
 		}
 	}

@@ -6,20 +6,23 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // cleanIndex rids the index of all that hides the working tree: flags,
 // conflicts, submodules, and blobs that git would not make of their files.
 func (s *snapshot) cleanIndex(ctx context.Context) error {
-	entries, err := s.git.entries(ctx)
+	entries, err := s.git.Entries(ctx)
 	if err != nil {
 		return err
 	}
 	for _, e := range entries {
-		if !safePath(e.path) {
-			return fmt.Errorf("git's index holds the unsafe path %q; remove it with git rm --cached", e.path)
+		if !git.SafePath(e.Path) {
+			return fmt.Errorf("git's index holds the unsafe path %q; remove it with git rm --cached", e.Path)
 		}
-		s.Converts = s.Converts || strings.HasSuffix(e.path, ".gitattributes")
+		s.Converts = s.Converts || strings.HasSuffix(e.Path, ".gitattributes")
 	}
 	if err := s.refuseIgnoredFolder(ctx, entries); err != nil {
 		return err
@@ -30,53 +33,53 @@ func (s *snapshot) cleanIndex(ctx context.Context) error {
 	}
 	s.encodings = attributes[encodingAttribute]
 	unconverted := s.unconverted(ctx)
-	var edits []entry
+	var edits []git.Entry
 	for _, e := range entries {
-		switch filter := attributes["filter"][e.path]; {
-		case e.mode == modeSubmodule:
-			s.Nested, s.omitted = append(s.Nested, rawPath(e.path)), append(s.omitted, e.entry)
-			edits = append(edits, entry{path: e.path})
-		case (e.tag == 'S' || e.tag == 's') && !exists(filepath.Join(s.repo.root, e.path)):
-			s.sparse, s.omitted = append(s.sparse, e.path), append(s.omitted, e.entry)
-			edits = append(edits, entry{path: e.path})
+		switch filter := attributes["filter"][e.Path]; {
+		case e.Mode == git.ModeSubmodule:
+			s.Nested, s.omitted = append(s.Nested, disk.RawPath(e.Path)), append(s.omitted, e.Entry)
+			edits = append(edits, git.Entry{Path: e.Path})
+		case (e.Tag == 'S' || e.Tag == 's') && !disk.Exists(filepath.Join(s.repo.root, e.Path)):
+			s.sparse, s.omitted = append(s.sparse, e.Path), append(s.omitted, e.Entry)
+			edits = append(edits, git.Entry{Path: e.Path})
 		default:
 			if filter == "lfs" {
-				s.LFS = append(s.LFS, rawPath(e.path))
+				s.LFS = append(s.LFS, disk.RawPath(e.Path))
 			}
-			if e.tag != 'H' || unconverted[e.path] || attributes["ident"][e.path] != "" || filter != "" && filter != "lfs" {
-				edits = append(edits, e.entry)
+			if e.Tag != 'H' || unconverted[e.Path] || attributes["ident"][e.Path] != "" || filter != "" && filter != "lfs" {
+				edits = append(edits, e.Entry)
 			}
 		}
 	}
-	if err := s.git.set(ctx, edits); err != nil {
+	if err := s.git.Set(ctx, edits); err != nil {
 		return err
 	}
 	// This makes a split or sparse index a plain one, and a missing one empty.
-	_, err = s.git.run(ctx, "update-index", "--force-write-index")
+	_, err = s.git.Run(ctx, "update-index", "--force-write-index")
 	return err
 }
 
-func (s *snapshot) refuseIgnoredFolder(ctx context.Context, entries []indexEntry) error {
+func (s *snapshot) refuseIgnoredFolder(ctx context.Context, entries []git.IndexEntry) error {
 	prefix := s.task.prefix
-	if prefix == "" || slices.ContainsFunc(entries, func(e indexEntry) bool { return strings.HasPrefix(e.path, prefix) }) {
+	if prefix == "" || slices.ContainsFunc(entries, func(e git.IndexEntry) bool { return strings.HasPrefix(e.Path, prefix) }) {
 		return nil
 	}
-	if ignored, _ := s.git.checkIgnore(ctx, []string{prefix}); len(ignored) > 0 {
+	if ignored, _ := s.git.CheckIgnore(ctx, []string{prefix}); len(ignored) > 0 {
 		return fmt.Errorf("the checkout at %s ignores the folder; run git init there", s.repo.root)
 	}
 	return nil
 }
 
 // conversions returns the attributes by which git would store other text than a file holds.
-func (s *snapshot) conversions(ctx context.Context, entries []indexEntry) (map[string]map[string]string, error) {
+func (s *snapshot) conversions(ctx context.Context, entries []git.IndexEntry) (map[string]map[string]string, error) {
 	if !s.Converts {
 		return nil, nil
 	}
 	paths := make([]string, len(entries))
 	for i, e := range entries {
-		paths[i] = e.path
+		paths[i] = e.Path
 	}
-	return s.git.attributes(ctx, paths, "filter", "ident", encodingAttribute)
+	return s.git.Attributes(ctx, paths, "filter", "ident", encodingAttribute)
 }
 
 // unconverted finds the files that were committed with CRLF before an
@@ -87,11 +90,11 @@ func (s *snapshot) unconverted(ctx context.Context) map[string]bool {
 	}
 	args := []string{"grep", "--cached", "-z", "-l", "-F", "-e", "\r", "--"}
 	for _, attributes := range []string{"text", "!text eol=lf", "!text eol=crlf"} {
-		args = append(args, ":(literal,attr:"+attributes+")"+s.git.only)
+		args = append(args, ":(literal,attr:"+attributes+")"+s.git.Only)
 	}
-	out, _ := s.git.run(ctx, args...) // it fails when there are none
+	out, _ := s.git.Run(ctx, args...) // it fails when there are none
 	paths := map[string]bool{}
-	for _, path := range fields(out) {
+	for _, path := range git.Fields(out) {
 		paths[path] = true
 	}
 	return paths

@@ -12,6 +12,9 @@ import (
 
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // A comparison holds a working tree against the starting point. All that it
@@ -19,11 +22,11 @@ import (
 type comparison struct {
 	task    *Task
 	from    *start
-	git     git
+	git     git.Repo
 	scratch string
-	stop    func()    // ends releasePipes
-	links   []string  // set by candidates: the ignoredLinks that it passed over
-	ignored []rawPath // likewise, the ignored files and folders
+	stop    func()         // ends releasePipes
+	links   []string       // set by candidates: the ignoredLinks that it passed over
+	ignored []disk.RawPath // likewise, the ignored files and folders
 
 	lfsPaths map[string][]string // where the starting point has each LFS pointer, once that is needed
 }
@@ -34,7 +37,7 @@ func (t *Task) compare(ctx context.Context) (*comparison, error) {
 		return nil, fmt.Errorf("changes in %s are not tracked: %s", t.Source, t.Reason)
 	case t.IsRemoved():
 		return nil, errors.New("the task has been removed")
-	case !exists(filepath.Join(t.tree(), t.prefix)):
+	case !disk.Exists(filepath.Join(t.tree(), t.prefix)):
 		return nil, fmt.Errorf("the task's folder %s is gone. Put it back, or close the task (an isolated one with discard)", t.Workdir)
 	}
 	c, err := t.compareAt(t.tree())
@@ -53,8 +56,8 @@ func (t *Task) compareAt(tree string) (*comparison, error) {
 	if c.scratch, err = os.MkdirTemp(t.path(), "scratch"); err != nil {
 		return nil, err
 	}
-	c.git.alternates = append(c.git.alternates, c.git.objects)
-	c.git.objects, c.stop = c.scratch, releasePipes(tree)
+	c.git.Alternates = append(c.git.Alternates, c.git.Objects)
+	c.git.Objects, c.stop = c.scratch, releasePipes(tree)
 	if err := os.Mkdir(filepath.Join(c.scratch, "pack"), 0o700); err != nil {
 		c.close()
 		return nil, err
@@ -71,7 +74,7 @@ func (c *comparison) close() {
 // must read each file that is as young as the index, which in a copy is most.
 func (c *comparison) settleIndex(ctx context.Context) {
 	settled := c.from.Time.Truncate(time.Second).Add(time.Second)
-	info, err := os.Stat(c.git.index)
+	info, err := os.Stat(c.git.Index)
 	if err != nil || !info.ModTime().Before(settled) || time.Now().Before(settled) {
 		return
 	}
@@ -81,18 +84,18 @@ func (c *comparison) settleIndex(ctx context.Context) {
 	}
 	defer unlock()
 	g := c.git
-	g.index = filepath.Join(c.scratch, "settled")
-	if copyFile(c.git.index, g.index) != nil {
+	g.Index = filepath.Join(c.scratch, "settled")
+	if disk.CopyFile(c.git.Index, g.Index) != nil {
 		return
 	}
-	if _, err := g.run(ctx, "update-index", "-q", "--refresh", "--force-write-index"); err == nil {
-		_ = os.Rename(g.index, c.git.index) // a failure only costs time
+	if _, err := g.Run(ctx, "update-index", "-q", "--refresh", "--force-write-index"); err == nil {
+		_ = os.Rename(g.Index, c.git.Index) // a failure only costs time
 	}
 }
 
 // candidates returns the starting point's entries for the files that may have changed, sorted.
-func (c *comparison) candidates(ctx context.Context) ([]entry, error) {
-	var forced []entry
+func (c *comparison) candidates(ctx context.Context) ([]git.Entry, error) {
+	var forced []git.Entry
 	var group errgroup.Group
 	group.Go(func() error {
 		forced = c.task.forced(ctx, c.git, c.scratch, c.from)
@@ -104,45 +107,45 @@ func (c *comparison) candidates(ctx context.Context) ([]entry, error) {
 	}
 	inside, err := c.task.insideNested(ctx, c.git, c.scratch, nested, c.from)
 	candidates = slices.DeleteFunc(slices.Concat(candidates, inside, forced), c.onlyUnignored)
-	candidates = slices.DeleteFunc(candidates, func(e entry) bool { return !e.present() && c.from.isScaffolding(e.path) })
+	candidates = slices.DeleteFunc(candidates, func(e git.Entry) bool { return !e.Present() && c.from.isScaffolding(e.Path) })
 	c.links, c.ignored = c.ignoredLinks(ctx, candidates), ignored
-	candidates = slices.DeleteFunc(candidates, func(e entry) bool {
-		_, found := slices.BinarySearch(c.links, e.path)
+	candidates = slices.DeleteFunc(candidates, func(e git.Entry) bool {
+		_, found := slices.BinarySearch(c.links, e.Path)
 		return found
 	})
-	slices.SortStableFunc(candidates, func(a, b entry) int { return strings.Compare(a.path, b.path) })
-	return slices.CompactFunc(candidates, func(a, b entry) bool { return a.path == b.path }), err
+	slices.SortStableFunc(candidates, func(a, b git.Entry) int { return strings.Compare(a.Path, b.Path) })
+	return slices.CompactFunc(candidates, func(a, b git.Entry) bool { return a.Path == b.Path }), err
 }
 
 // onlyUnignored reports whether a file that looks new was there all along,
 // under an ignore rule that has since been dropped.
-func (c *comparison) onlyUnignored(e entry) bool {
-	if c.task.Isolated || e.present() || !covers(c.from.Ignored, e.path) {
+func (c *comparison) onlyUnignored(e git.Entry) bool {
+	if c.task.Isolated || e.Present() || !covers(c.from.Ignored, e.Path) {
 		return false
 	}
-	info, err := os.Lstat(filepath.Join(c.git.tree, e.path))
+	info, err := os.Lstat(filepath.Join(c.git.Tree, e.Path))
 	return err == nil && info.ModTime().Before(c.from.Time)
 }
 
 // diff runs git diff-index between entries and the same paths in a working
 // tree. It uses an index of those alone, so its cost follows their number.
-func (c *comparison) diff(ctx context.Context, tree string, entries []entry, options ...string) (string, error) {
+func (c *comparison) diff(ctx context.Context, tree string, entries []git.Entry, options ...string) (string, error) {
 	if len(entries) == 0 {
 		return "", nil
 	}
 	g := c.git
-	g.tree, g.index = tree, filepath.Join(c.scratch, "index")
-	defer os.Remove(g.index)
-	if err := g.set(ctx, slices.DeleteFunc(slices.Clone(entries), func(e entry) bool { return !e.present() })); err != nil {
+	g.Tree, g.Index = tree, filepath.Join(c.scratch, "index")
+	defer os.Remove(g.Index)
+	if err := g.Set(ctx, slices.DeleteFunc(slices.Clone(entries), func(e git.Entry) bool { return !e.Present() })); err != nil {
 		return "", err
 	}
-	before, err := g.writer().run(ctx, "write-tree", "--missing-ok")
+	before, err := g.Writer().Run(ctx, "write-tree", "--missing-ok")
 	if err != nil {
 		return "", err
 	}
-	if err := retry(ctx, func() error { return g.capture(ctx, entries, c.from) }); err != nil {
+	if err := retry(ctx, func() error { return capture(ctx, g, entries, c.from) }); err != nil {
 		return "", err
 	}
 	args := []string{"diff-index", "--cached", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules"}
-	return g.run(ctx, slices.Concat(args, options, []string{strings.TrimSpace(before), "--"})...)
+	return g.Run(ctx, slices.Concat(args, options, []string{strings.TrimSpace(before), "--"})...)
 }

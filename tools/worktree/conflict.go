@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // A ConflictError means that nothing was written, because of these files.
@@ -52,7 +55,7 @@ func (c conflict) Error() string { return string(c) }
 
 // nothingWas says so of a write that failed and was taken back.
 func nothingWas(outcome string, err error) error {
-	if err == nil || errors.Is(err, errPartlyWritten) {
+	if err == nil || errors.Is(err, journal.ErrPartlyWritten) {
 		return err
 	}
 	return fmt.Errorf("nothing was %s: %w", outcome, err)
@@ -60,13 +63,13 @@ func nothingWas(outcome string, err error) error {
 
 // checkRoom makes sure that whatever is in a new file's way is among the deleted.
 func checkRoom(target *os.Root, path string, deleted map[string]bool) error {
-	info, obstacle, err := look(target, path)
+	info, obstacle, err := disk.Look(target, path)
 	switch {
 	case err != nil:
 		return err
 	case obstacle != "" && !deleted[obstacle]:
 		return conflict(obstacle + " is not a folder")
-	case info == nil || storable(info):
+	case info == nil || disk.Storable(info):
 		return nil
 	}
 	return fs.WalkDir(target.FS(), path, func(name string, entry fs.DirEntry, err error) error {

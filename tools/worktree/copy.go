@@ -9,6 +9,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // makeCopy checks the starting point out, and gives it a repository that has
@@ -17,40 +20,40 @@ func (s *snapshot) makeCopy(ctx context.Context) error {
 	t := s.task
 	t.Workdir = filepath.Join(t.tree(), t.prefix)
 	g := t.git(t.tree())
-	dir := filepath.Join(g.tree, ".git")
-	files := s.repo.skeleton(g.dir)
+	dir := filepath.Join(g.Tree, ".git")
+	files := s.repo.skeleton(g.Dir)
 	files["config"] += s.repo.carried("extensions.refstorage", "user.name", "user.email") + "[submodule]\n\tactive = .\n"
 	files["info/exclude"] += s.utf16Ignores + s.includedRules()
-	files["objects/info/alternates"] = quote(filepath.ToSlash(g.objects)) + "\n" + quote(filepath.ToSlash(g.alternates[0])) + "\n"
-	if err := writeFiles(dir, files); err != nil {
+	files["objects/info/alternates"] = git.Quote(filepath.ToSlash(g.Objects)) + "\n" + git.Quote(filepath.ToSlash(g.Alternates[0])) + "\n"
+	if err := disk.WriteFiles(dir, files); err != nil {
 		return err
 	}
 	if err := s.repo.copyRefs(dir); err != nil {
 		return err
 	}
-	if _, err := g.run(ctx, "checkout-index", "--all", "--index"); err != nil {
+	if _, err := g.Run(ctx, "checkout-index", "--all", "--index"); err != nil {
 		return err
 	}
 	if err := s.matchLineEnds(ctx, g); err != nil {
 		return err
 	}
-	if err := s.makeEmptyFolders(g.tree); err != nil {
+	if err := s.makeEmptyFolders(g.Tree); err != nil {
 		return err
 	}
 	if err := s.fillSubmodules(ctx); err != nil {
 		return err
 	}
-	if err := copyIfPresent(g.index, filepath.Join(dir, "index")); err != nil {
+	if err := disk.CopyIfPresent(g.Index, filepath.Join(dir, "index")); err != nil {
 		return err
 	}
-	g.index = filepath.Join(dir, "index")
-	if err := g.set(ctx, s.omitted); err != nil {
+	g.Index = filepath.Join(dir, "index")
+	if err := g.Set(ctx, s.omitted); err != nil {
 		return err
 	}
-	if _, err := g.feed(ctx, s.sparse, "update-index", "-z", "--skip-worktree", "--stdin"); err != nil {
+	if _, err := g.Feed(ctx, s.sparse, "update-index", "-z", "--skip-worktree", "--stdin"); err != nil {
 		return err
 	}
-	g.dir = dir // which holds nothing yet but what was written above
+	g.Dir = dir // which holds nothing yet but what was written above
 	if err := s.headToBase(ctx, g); err != nil {
 		return err
 	}
@@ -61,15 +64,15 @@ const uncommittedMessage = "Uncommitted work from before this task\n"
 
 // commitUncommitted makes the copy's HEAD the starting point, so that an agent that drops its
 // attempt does not drop the user's work with it.
-func (s *snapshot) commitUncommitted(ctx context.Context, g git) error {
-	if s.Commit, s.Created = g.head(ctx), s.repo.created(); s.baseCommit == "" {
-		s.Branch = g.branch(ctx, s.repo)
+func (s *snapshot) commitUncommitted(ctx context.Context, g git.Repo) error {
+	if s.Commit, s.Created = g.Head(ctx), s.repo.created(); s.baseCommit == "" {
+		s.Branch = branchOf(ctx, g, s.repo)
 	}
-	changes, err := g.uncommitted(ctx, s.Commit)
+	changes, err := g.Uncommitted(ctx, s.Commit)
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	_, err = g.commitEntries(ctx, s.Commit, s.repo.committer(), uncommittedMessage, afters(changes))
+	_, err = g.CommitEntries(ctx, s.Commit, s.repo.committer(), uncommittedMessage, git.Afters(changes))
 	return err
 }
 
@@ -79,7 +82,7 @@ func (r *repository) copyRefs(to string) error {
 	if r.isReftable() && r.dir != r.common {
 		return errors.New("it is a linked worktree of a reftable repository; use the main worktree")
 	}
-	err := copyFile(filepath.Join(r.dir, "HEAD"), filepath.Join(to, "HEAD"))
+	err := disk.CopyFile(filepath.Join(r.dir, "HEAD"), filepath.Join(to, "HEAD"))
 	// Loose refs come before packed ones, which is the way that they move.
 	for _, top := range []string{"refs", "packed-refs", "reftable", "shallow"} {
 		err = errors.Join(err, fs.WalkDir(os.DirFS(r.common), top, func(name string, entry fs.DirEntry, err error) error {
@@ -93,7 +96,7 @@ func (r *repository) copyRefs(to string) error {
 			case !entry.Type().IsRegular():
 				return nil
 			}
-			return copyIfPresent(filepath.Join(r.common, name), filepath.Join(to, name))
+			return disk.CopyIfPresent(filepath.Join(r.common, name), filepath.Join(to, name))
 		}))
 	}
 	return err
@@ -101,18 +104,18 @@ func (r *repository) copyRefs(to string) error {
 
 // matchLineEnds gives files the line ends that the user's have, where a fresh
 // checkout chose others: a script with LF must not come out with CRLF.
-func (s *snapshot) matchLineEnds(ctx context.Context, g git) error {
+func (s *snapshot) matchLineEnds(ctx context.Context, g git.Repo) error {
 	if !s.Converts {
 		return nil
 	}
-	entries, err := g.entries(ctx)
+	entries, err := g.Entries(ctx)
 	if err != nil {
 		return err
 	}
-	var rewritten []entry
+	var rewritten []git.Entry
 	for _, e := range entries {
-		original, copied := filepath.Join(s.repo.root, e.path), filepath.Join(g.tree, e.path)
-		if !e.regular() || s.isLFS(e.path) {
+		original, copied := filepath.Join(s.repo.root, e.Path), filepath.Join(g.Tree, e.Path)
+		if !e.Regular() || s.isLFS(e.Path) {
 			continue
 		}
 		want, err1 := os.Lstat(original)
@@ -120,15 +123,15 @@ func (s *snapshot) matchLineEnds(ctx context.Context, g git) error {
 		if err1 != nil || err2 != nil || want.Size() == got.Size() || !want.Mode().IsRegular() || !got.Mode().IsRegular() {
 			continue
 		}
-		text := []byte(readSmall(original))
-		if int64(len(text)) == want.Size() && bytes.Equal(toLF(text), toLF([]byte(readSmall(copied)))) {
+		text := []byte(disk.ReadSmall(original))
+		if int64(len(text)) == want.Size() && bytes.Equal(toLF(text), toLF([]byte(disk.ReadSmall(copied)))) {
 			if err := os.WriteFile(copied, text, 0o600); err != nil {
 				return err
 			}
-			rewritten = append(rewritten, e.entry)
+			rewritten = append(rewritten, e.Entry)
 		}
 	}
-	return g.capture(ctx, rewritten, &s.start)
+	return capture(ctx, g, rewritten, &s.start)
 }
 
 // makeEmptyFolders makes those that a checkout leaves out: the submodules', and perhaps the task's own.

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"dshbridge/tools/internal/disk"
 )
 
 // DefaultKeepDays is how long a closed task is kept, unless the user says otherwise.
@@ -33,8 +35,8 @@ func (s *Store) Expire(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case errors.Is(err, fs.ErrNotExist) && (exists(filepath.Join(s.taskDir(id), deletedFile)) || s.isUnused(id)):
-			_ = removeAll(s.taskDir(id))
+		case errors.Is(err, fs.ErrNotExist) && (disk.Exists(filepath.Join(s.taskDir(id), deletedFile)) || s.isUnused(id)):
+			_ = disk.RemoveAll(s.taskDir(id))
 		case err != nil:
 		case t.isExpired():
 			_ = t.RemoveIfExpired()
@@ -90,7 +92,7 @@ func (t *Task) closedFor(days int) bool {
 func (s *Store) isUnused(id string) bool {
 	dir := s.taskDir(id)
 	info, err := os.Stat(dir)
-	return err == nil && time.Since(info.ModTime()) >= keepUnused && !exists(filepath.Join(dir, copyDir))
+	return err == nil && time.Since(info.ModTime()) >= keepUnused && !disk.Exists(filepath.Join(dir, copyDir))
 }
 
 // removeIf deletes the task if it is not in use and still meets a condition. One whose undo was cut
@@ -105,7 +107,7 @@ func (t *Task) removeIf(condition func() bool) (removed bool, err error) {
 	}
 	unlock()
 	if removed && err == nil {
-		err = removeAll(t.path())
+		err = disk.RemoveAll(t.path())
 	}
 	return removed && err == nil, err
 }

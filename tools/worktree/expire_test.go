@@ -4,6 +4,8 @@ import (
 	"os"
 	"testing"
 	"time"
+
+	"dshbridge/tools/internal/disk"
 )
 
 func TestExpiry(t *testing.T) {
@@ -34,11 +36,11 @@ func TestExpiry(t *testing.T) {
 	maxClosedBytes = 1 << 20
 	f.store.Expire(t.Context())
 	for i, c := range cases {
-		if exists(tasks[i].path()) != c.stays {
+		if disk.Exists(tasks[i].path()) != c.stays {
 			t.Errorf("%+v went wrong", c)
 		}
 	}
 	maxClosedBytes = 1
 	f.store.Expire(t.Context())
-	equal(t, []bool{true, false}, []bool{exists(tasks[3].path()), exists(tasks[4].path())})
+	equal(t, []bool{true, false}, []bool{disk.Exists(tasks[3].path()), disk.Exists(tasks[4].path())})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"dshbridge/dsh/dshtest/need"
+	"dshbridge/tools/internal/disk"
 )
 
 func TestMain(m *testing.M) {
@@ -153,7 +154,7 @@ func (f *fixture) contents(dir string) map[string]string {
 		}
 		text, err := os.Readlink(name)
 		if err != nil {
-			text = readSmall(name)
+			text = disk.ReadSmall(name)
 		}
 		files[strings.TrimPrefix(name, dir+"/")] = fmt.Sprint(info.Mode()&(fs.ModeType|0o100), " ", text)
 		return nil

@@ -9,11 +9,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // A history is what the agent has committed in a copy. The zero history has no commit.
 type history struct {
-	git      git      // reads the commits
+	git      git.Repo // reads the commits
 	commits  []string // the agent's own that lead to HEAD, the oldest first
 	earlier  int      // how many of them came before the last refresh
 	unmerged []string // the branches and the stash with work that HEAD lacks
@@ -21,40 +24,40 @@ type history struct {
 }
 
 // emptyGitDir makes a git directory in the scratch folder, with the bridge's configuration.
-func (c *comparison) emptyGitDir(name string, reftable bool) (git, error) {
+func (c *comparison) emptyGitDir(name string, reftable bool) (git.Repo, error) {
 	g := c.git
-	g.dir, g.index = filepath.Join(c.scratch, name), filepath.Join(c.scratch, name, "index")
-	files := map[string]string{"HEAD": "ref: refs/heads/main\n", "refs/": "", "config": readSmall(c.task.path(gitDir, "config"))}
+	g.Dir, g.Index = filepath.Join(c.scratch, name), filepath.Join(c.scratch, name, "index")
+	files := map[string]string{"HEAD": "ref: refs/heads/main\n", "refs/": "", "config": disk.ReadSmall(c.task.path(gitDir, "config"))}
 	if reftable {
 		files["config"] += "[extensions]\n\trefstorage = reftable\n"
 	}
-	return g, writeFiles(g.dir, files)
+	return g, disk.WriteFiles(g.Dir, files)
 }
 
 // withRefsOf makes a git directory that has a repository's refs, and none of its configuration.
-func (c *comparison) withRefsOf(r *repository, name string) (git, error) {
+func (c *comparison) withRefsOf(r *repository, name string) (git.Repo, error) {
 	g, err := c.emptyGitDir(name, r.isReftable())
-	return g, errors.Join(err, r.copyRefs(g.dir))
+	return g, errors.Join(err, r.copyRefs(g.Dir))
 }
 
 // openCopyRepository reads the copy's repository as data. It may be anything by now, so it can fail.
-func (c *comparison) openCopyRepository(ctx context.Context, r *repository) (git, error) {
+func (c *comparison) openCopyRepository(ctx context.Context, r *repository) (git.Repo, error) {
 	g, err := c.withRefsOf(r, "copy")
 	if err != nil {
 		return g, err
 	}
-	_ = writeFiles(g.dir, map[string]string{"logs/HEAD": readSmall(filepath.Join(r.dir, "logs", "HEAD"))})
-	_ = copyIfPresent(filepath.Join(r.common, "refs", "stash"), filepath.Join(g.dir, "refs", "stash"))
-	objects := filepath.Join(g.dir, "borrowed")
-	g.alternates = append(slices.Clone(g.alternates), objects)
-	return g, borrow(ctx, []string{filepath.Join(r.common, "objects")}, objects, linkOrCopy)
+	_ = disk.WriteFiles(g.Dir, map[string]string{"logs/HEAD": disk.ReadSmall(filepath.Join(r.dir, "logs", "HEAD"))})
+	_ = disk.CopyIfPresent(filepath.Join(r.common, "refs", "stash"), filepath.Join(g.Dir, "refs", "stash"))
+	objects := filepath.Join(g.Dir, "borrowed")
+	g.Alternates = append(slices.Clone(g.Alternates), objects)
+	return g, git.Borrow(ctx, []string{filepath.Join(r.common, "objects")}, objects, git.LinkOrCopy)
 }
 
 func (c *comparison) copyRepository() *repository {
 	if !c.task.Isolated {
 		return nil
 	}
-	return repositoryAt(c.git.tree)
+	return repositoryAt(c.git.Tree)
 }
 
 func (c *comparison) history(ctx context.Context) (h history, err error) {
@@ -69,7 +72,7 @@ func (c *comparison) history(ctx context.Context) (h history, err error) {
 	if c.from.Commit != "" {
 		args = append(args, "^"+c.from.Commit)
 	}
-	line, _ := h.git.run(ctx, append(args, "--")...)
+	line, _ := h.git.Run(ctx, append(args, "--")...)
 	tips := h.tips(ctx)
 	ids := strings.Fields(line)
 	for _, id := range tips {
@@ -90,7 +93,7 @@ func (c *comparison) history(ctx context.Context) (h history, err error) {
 		if !isNew[id] || slices.Contains(h.commits, id) {
 			continue
 		}
-		if _, err := h.git.run(ctx, "merge-base", "--is-ancestor", "--", id, "HEAD"); err == nil {
+		if _, err := h.git.Run(ctx, "merge-base", "--is-ancestor", "--", id, "HEAD"); err == nil {
 			continue
 		}
 		if within(name, "refs/heads") || name == "refs/stash" {
@@ -112,12 +115,12 @@ var (
 // tips maps the refs, and the commits that a detached HEAD has left, to their objects.
 func (h *history) tips(ctx context.Context) map[string]string {
 	tips := map[string]string{}
-	refs, _ := h.git.run(ctx, "for-each-ref", "--format=%(objectname) %(refname)")
+	refs, _ := h.git.Run(ctx, "for-each-ref", "--format=%(objectname) %(refname)")
 	for line := range strings.Lines(refs) {
 		id, name, _ := strings.Cut(strings.TrimSpace(line), " ")
 		tips[name] = id
 	}
-	moves, _ := h.git.run(ctx, "log", "--walk-reflogs", "--format=%gs", "HEAD", "--")
+	moves, _ := h.git.Run(ctx, "log", "--walk-reflogs", "--format=%gs", "HEAD", "--")
 	for _, left := range leftDetached.FindAllStringSubmatch(moves, -1) {
 		if !strings.Contains(refs, left[1]) {
 			tips["commit "+left[1][:10]] = left[1]
@@ -128,9 +131,9 @@ func (h *history) tips(ctx context.Context) map[string]string {
 
 // lacks picks the objects that the agent made: the store has all that the user or the bridge did.
 func (c *comparison) lacks(ctx context.Context, ids []string) (map[string]bool, error) {
-	cmd := c.git.command(ctx, "cat-file", "--batch-check")
+	cmd := c.git.Command(ctx, "cat-file", "--batch-check")
 	cmd.Stdin = strings.NewReader(strings.Join(ids, "\n"))
-	out, err := output(ctx, cmd)
+	out, err := git.Output(ctx, cmd)
 	missing := map[string]bool{}
 	for line := range strings.Lines(out) {
 		if id, is := strings.CutSuffix(line, " missing\n"); is {

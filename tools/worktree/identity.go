@@ -7,6 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // An identity is what a repository is known by later.
@@ -34,7 +37,7 @@ func (c *comparison) identityNow(ctx context.Context) identity {
 	if err != nil {
 		return identity{}
 	}
-	commit, _ := g.run(ctx, "rev-parse", "-q", "--verify", "HEAD") // not head, as the store may lack the commit
+	commit, _ := g.Run(ctx, "rev-parse", "-q", "--verify", "HEAD") // not head, as the store may lack the commit
 	return identity{strings.TrimSpace(commit), r.created()}
 }
 
@@ -73,9 +76,9 @@ func (t *Task) refuseUndoElsewhere(ctx context.Context) error {
 }
 
 func (t *Task) hasCommit(ctx context.Context, r *repository, commit string) bool {
-	g := t.git(t.root).writer()
-	g.objects = filepath.Join(r.common, "objects")
-	_, err := g.run(ctx, "cat-file", "-e", commit+"^{commit}")
+	g := t.git(t.root).Writer()
+	g.Objects = filepath.Join(r.common, "objects")
+	_, err := g.Run(ctx, "cat-file", "-e", commit+"^{commit}")
 	return commit != "" && err == nil
 }
 
@@ -86,20 +89,20 @@ func (c *comparison) currentBranch(ctx context.Context) string {
 		return ""
 	}
 	if !r.isReftable() {
-		return git{dir: r.dir}.branch(ctx, r)
+		return branchOf(ctx, git.Repo{Dir: r.dir}, r)
 	}
 	g, err := c.withRefsOf(r, "branch")
 	if err != nil {
 		return ""
 	}
-	return g.branch(ctx, r)
+	return branchOf(ctx, g, r)
 }
 
-// branch names what HEAD is on, in a git directory that stores its refs as r does.
-func (g git) branch(ctx context.Context, r *repository) string {
-	head := strings.TrimPrefix(readSmall(filepath.Join(g.dir, "HEAD")), "ref: ")
+// branchOf names what HEAD is on, in a git directory that stores its refs as r does.
+func branchOf(ctx context.Context, g git.Repo, r *repository) string {
+	head := strings.TrimPrefix(disk.ReadSmall(filepath.Join(g.Dir, "HEAD")), "ref: ")
 	if r.isReftable() {
-		head, _ = g.run(ctx, "symbolic-ref", "-q", "HEAD")
+		head, _ = g.Run(ctx, "symbolic-ref", "-q", "HEAD")
 	}
 	if name, ok := strings.CutPrefix(strings.TrimSpace(head), "refs/heads/"); ok {
 		return "branch " + name

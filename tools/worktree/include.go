@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/note"
 	"dshbridge/tools/internal/project"
@@ -21,7 +23,7 @@ type CopyOptions struct {
 }
 
 func (s *snapshot) listIgnored(ctx context.Context) (err error) {
-	s.Ignored, err = s.git.excluded(ctx, "--exclude-standard")
+	s.Ignored, err = listExcluded(ctx, s.git, "--exclude-standard")
 	return err
 }
 
@@ -36,7 +38,7 @@ func (s *snapshot) chooseIncluded(ctx context.Context) error {
 		return err
 	}
 	s.patterns = append(own, s.patterns...)
-	var reached []rawPath
+	var reached []disk.RawPath
 	var unsearched []string // git enters no folder that matches
 	for _, ignored := range s.Ignored {
 		if s.patterns.Reach(string(ignored)) {
@@ -48,15 +50,15 @@ func (s *snapshot) chooseIncluded(ctx context.Context) error {
 	if len(reached) == 0 {
 		return nil
 	}
-	file := filepath.Join(s.git.dir, "info", "include")
+	file := filepath.Join(s.git.Dir, "info", "include")
 	if err := os.WriteFile(file, []byte(strings.Join(slices.Concat(s.patterns, unsearched), "\n")+"\n"), 0o600); err != nil {
 		return err
 	}
-	matched, err := s.git.excluded(ctx, "--exclude-from="+file)
+	matched, err := listExcluded(ctx, s.git, "--exclude-from="+file)
 	slices.Sort(reached)
 	slices.Sort(matched)
 	// What is both matched and ignored is the deeper of the two.
-	for _, pair := range [][2][]rawPath{{matched, reached}, {reached, matched}} {
+	for _, pair := range [][2][]disk.RawPath{{matched, reached}, {reached, matched}} {
 		for _, path := range pair[0] {
 			if covers(pair[1], string(path)) {
 				s.Included = append(s.Included, path)
@@ -68,24 +70,24 @@ func (s *snapshot) chooseIncluded(ctx context.Context) error {
 	return err
 }
 
-// excluded lists the untracked files that some rules match. A folder that they match is one path, ending in a slash.
-func (g git) excluded(ctx context.Context, rules string) (excluded []rawPath, err error) {
-	out, err := g.run(ctx, g.pathspec("ls-files", "-z", "--others", "--ignored", rules, "--directory")...)
-	paths := fields(out)
+// listExcluded lists the untracked files that some rules match. A folder that they match is one path, ending in a slash.
+func listExcluded(ctx context.Context, g git.Repo, rules string) (excluded []disk.RawPath, err error) {
+	out, err := g.Run(ctx, g.Pathspec("ls-files", "-z", "--others", "--ignored", rules, "--directory")...)
+	paths := git.Fields(out)
 	for i, path := range paths {
 		// A folder that is listed with its content is not itself matched.
 		if i+1 == len(paths) || !within(paths[i+1], path) {
-			excluded = append(excluded, rawPath(path))
+			excluded = append(excluded, disk.RawPath(path))
 		}
 	}
 	return excluded, err
 }
 
 // covers reports whether path is among sorted paths, or lies in a folder that is.
-func covers(sorted []rawPath, name string) bool {
+func covers(sorted []disk.RawPath, name string) bool {
 	for name = strings.TrimSuffix(name, "/"); name != "." && name != "/"; name = path.Dir(name) {
-		_, asFile := slices.BinarySearch(sorted, rawPath(name))
-		if _, asFolder := slices.BinarySearch(sorted, rawPath(name+"/")); asFile || asFolder {
+		_, asFile := slices.BinarySearch(sorted, disk.RawPath(name))
+		if _, asFolder := slices.BinarySearch(sorted, disk.RawPath(name+"/")); asFile || asFolder {
 			return true
 		}
 	}
@@ -108,7 +110,7 @@ func (s *snapshot) bringIncluded(ctx context.Context) error {
 	}
 	state := s.task.stateFolders()
 	copier := include.Copier{From: s.repo.root, To: s.task.tree(), Skip: func(name string) bool {
-		return !safePath(path.Base(name)) || isOwnFolder(path.Base(name)) || slices.Contains(state, name)
+		return !git.SafePath(path.Base(name)) || isOwnFolder(path.Base(name)) || slices.Contains(state, name)
 	}}
 	paths := make([]string, len(s.Included))
 	for i, path := range s.Included {

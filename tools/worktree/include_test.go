@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"dshbridge/tools/internal/disk"
 )
 
 func (f *fixture) beginWith(folder string, options CopyOptions) *Task {
@@ -87,7 +89,7 @@ func TestTheCacheFolderDoesNotShowInTheUsersStatus(t *testing.T) {
 	equal(t, "", f.sh(f.dir, `git status --porcelain`))
 
 	f.sh(f.dir, `rm -r .dshbridge-cache; mkdir src; ln -s src .dshbridge-cache`)
-	if err := task.MakeCacheFolder(); err == nil || exists(filepath.Join(f.dir, "src", ".gitignore")) {
+	if err := task.MakeCacheFolder(); err == nil || disk.Exists(filepath.Join(f.dir, "src", ".gitignore")) {
 		t.Errorf("a link was followed: %v", err)
 	}
 }

@@ -14,6 +14,9 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // An Inspection is the state of a task's files at one moment.
@@ -41,7 +44,7 @@ func (t *Task) Inspect(ctx context.Context) (Inspection, error) {
 	}
 	seen := Inspection{Files: r.files, LeftOut: r.leftOut(true, nil), StartedAt: started, Fingerprint: digest(fmt.Appendf(nil, "%d %#v", started.UnixNano(), changes))}
 	for _, change := range changes {
-		seen.Paths = append(seen.Paths, change.path)
+		seen.Paths = append(seen.Paths, change.Path)
 	}
 	return seen, err
 }
@@ -50,9 +53,9 @@ func (t *Task) Inspect(ctx context.Context) (Inspection, error) {
 // above one. So it also tells of a change that has been taken back, which no inspection lists.
 func (t *Task) LastWrite(ctx context.Context, seen Inspection) (last time.Time, err error) {
 	g := t.git(t.tree())
-	out, err := g.run(ctx, g.pathspec("ls-files", "-z")...)
+	out, err := g.Run(ctx, g.Pathspec("ls-files", "-z")...)
 	names := map[string]bool{}
-	for _, name := range slices.Concat(fields(out), seen.Paths, []string{path.Clean(t.prefix)}) {
+	for _, name := range slices.Concat(git.Fields(out), seen.Paths, []string{path.Clean(t.prefix)}) {
 		for ; !names[name]; name = path.Dir(name) {
 			names[name] = true
 		}
@@ -62,7 +65,7 @@ func (t *Task) LastWrite(ctx context.Context, seen Inspection) (last time.Time, 
 	for share := range slices.Chunk(slices.Collect(maps.Keys(names)), len(names)/8+1) {
 		looks.Go(func() {
 			for _, name := range share {
-				written := changeTime(filepath.Join(g.tree, name))
+				written := changeTime(filepath.Join(g.Tree, name))
 				mu.Lock()
 				if written.After(last) && !written.After(time.Now()) {
 					last = written
@@ -82,7 +85,7 @@ func (t *Task) Unlisted(ctx context.Context) (paths []string, err error) {
 	if err := readJSON(t.path(startFile), &from); err != nil {
 		return nil, err
 	}
-	ignored, err := t.git(t.tree()).excluded(ctx, "--exclude-standard")
+	ignored, err := listExcluded(ctx, t.git(t.tree()), "--exclude-standard")
 	for _, name := range ignored {
 		paths = append(paths, string(name))
 	}
@@ -100,7 +103,7 @@ func (t *Task) Digest(ctx context.Context, top string, counts func(path string) 
 	}
 	defer root.Close()
 	top = strings.TrimSuffix(top, "/")
-	info, _, err := look(root, top)
+	info, _, err := disk.Look(root, top)
 	if info == nil {
 		return "", err
 	}
@@ -132,7 +135,7 @@ func contentSum(root *os.Root, name string) []byte {
 	if target, err := root.Readlink(name); err == nil {
 		return []byte(target)
 	}
-	file, _, err := openRegular(root.OpenFile, name)
+	file, _, err := disk.OpenRegular(root.OpenFile, name)
 	if err != nil {
 		return nil
 	}

@@ -11,12 +11,14 @@ import (
 	"strconv"
 	"testing"
 	"time"
+
+	"dshbridge/tools/journal"
 )
 
 // applyAndHang runs in a child process, and stops for good before a chosen step.
 func applyAndHang(store string) {
 	left, _ := strconv.Atoi(os.Getenv("CHECKOUT_TEST_STEPS"))
-	beforeStep = func() error {
+	journal.BeforeStep = func() error {
 		if left--; left < 0 {
 			fmt.Println("stopped")
 			_, _ = io.Copy(io.Discard, os.Stdin)
@@ -75,10 +77,10 @@ func TestKilledApplyIsFinishedByTheNext(t *testing.T) {
 
 func TestFailedApplyIsUndone(t *testing.T) {
 	f, task, want := everyKindOfStep(t)
-	before, original := f.contents(f.dir), beforeStep
-	t.Cleanup(func() { beforeStep = original })
+	before, original := f.contents(f.dir), journal.BeforeStep
+	t.Cleanup(func() { journal.BeforeStep = original })
 	for steps := range stepsOfEveryKind {
-		beforeStep = func() error {
+		journal.BeforeStep = func() error {
 			if steps--; steps < 0 {
 				return errors.New("disk full")
 			}
@@ -88,16 +90,16 @@ func TestFailedApplyIsUndone(t *testing.T) {
 		failsWith(t, err, "nothing was applied: disk full")
 		equal(t, before, f.contents(f.dir))
 	}
-	beforeStep = original
+	journal.BeforeStep = original
 	f.apply(task)
 	equal(t, want, f.contents(f.dir))
 }
 
 func TestEditDuringApplyIsKept(t *testing.T) {
 	f, task, _ := everyKindOfStep(t)
-	want, original := f.contents(f.dir), beforeStep
-	t.Cleanup(func() { beforeStep = original })
-	beforeStep = func() error {
+	want, original := f.contents(f.dir), journal.BeforeStep
+	t.Cleanup(func() { journal.BeforeStep = original })
+	journal.BeforeStep = func() error {
 		f.sh(f.dir, `echo late > long`)
 		return nil
 	}

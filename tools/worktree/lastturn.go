@@ -7,12 +7,16 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // A turnRecord is what a task without a copy had changed when its last turn ended: an editSet that
 // has each file as it was then. What they were before is in the starting point.
 type turnRecord struct {
-	editSet
+	journal.Set
 	identity
 	Turn int `json:"turn"`
 }
@@ -21,7 +25,7 @@ const turnFile = "turn"
 
 func (t *Task) lastTurn() (r turnRecord) {
 	_ = readJSON(t.path(editsDir, turnFile), &r) // one that is damaged is made anew
-	r.dir, r.keep = t.path(editsDir), true
+	r.Dir, r.Keep = t.path(editsDir), true
 	return r
 }
 
@@ -29,7 +33,7 @@ func (t *Task) lastTurn() (r turnRecord) {
 func (t *Task) LastTurn() int { return t.lastTurn().Turn }
 
 // recordTurn keeps the changed files as they are now, unless this turn or a later one is recorded.
-func (c *comparison) recordTurn(ctx context.Context, turn int, changes []change) error {
+func (c *comparison) recordTurn(ctx context.Context, turn int, changes []git.Change) error {
 	t := c.task
 	unlock, err := lockFileAt(ctx, t.path(turnLockFile))
 	if err != nil {
@@ -49,31 +53,31 @@ func (c *comparison) recordTurn(ctx context.Context, turn int, changes []change)
 	if err != nil {
 		return err
 	}
-	defer set.close()
+	defer set.Close()
 	for _, change := range changes {
-		path := t.relative(change.path)
-		info, _, err1 := look(target, path)
-		now, err2 := readContent(target, path, info)
-		if err := errors.Join(ctx.Err(), err1, err2, set.add(path, nil, content{}, now)); err != nil {
+		path := t.relative(change.Path)
+		info, _, err1 := disk.Look(target, path)
+		now, err2 := journal.ReadContent(target, path, info)
+		if err := errors.Join(ctx.Err(), err1, err2, set.Add(path, nil, journal.Content{}, now)); err != nil {
 			return err
 		}
 	}
-	ended := turnRecord{editSet: *set, Turn: turn}
+	ended := turnRecord{Set: *set, Turn: turn}
 	if len(changes) > 0 {
-		ended.identity, err = c.identityNow(ctx), set.data.Sync()
+		ended.identity, err = c.identityNow(ctx), set.DataFile.Sync()
 	}
 	if err := errors.Join(err, writeJSON(t.path(editsDir, turnFile), ended)); err != nil {
 		return err
 	}
-	set.keep = true
+	set.Keep = true
 	_ = os.Remove(t.path(editsDir, filepath.Base(last.Name)+".data"))
 	return nil
 }
 
 // toUndoInPlace returns the last undo or redo, or else the last turn's changes.
-func (t *Task) toUndoInPlace(ctx context.Context) ([]*editSet, error) {
+func (t *Task) toUndoInPlace(ctx context.Context) ([]*journal.Set, error) {
 	last := t.lastTurn()
-	defer last.close()
+	defer last.Close()
 	if sets, err := t.doneEditSets(); err != nil || len(sets) > 0 && sets[0].Name > last.Name {
 		return sets[:min(len(sets), 1)], err
 	}
@@ -89,16 +93,16 @@ func (t *Task) toUndoInPlace(ctx context.Context) ([]*editSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := c.addStartingPoint(ctx, set, &last.editSet); err != nil {
-		set.close()
+	if err := c.addStartingPoint(ctx, set, &last.Set); err != nil {
+		set.Close()
 		return nil, err
 	}
-	return []*editSet{set}, nil
+	return []*journal.Set{set}, nil
 }
 
 // addStartingPoint gives set the edits of ended, each with the file as it was when the task began.
-func (c *comparison) addStartingPoint(ctx context.Context, set, ended *editSet) error {
-	versions, err := c.git.versions(ctx)
+func (c *comparison) addStartingPoint(ctx context.Context, set, ended *journal.Set) error {
+	versions, err := c.git.Versions(ctx)
 	if err != nil {
 		return err
 	}
@@ -106,33 +110,33 @@ func (c *comparison) addStartingPoint(ctx context.Context, set, ended *editSet) 
 	if err != nil {
 		return err
 	}
-	defer originals.close()
+	defer originals.Close()
 	start, err := c.checkOutStart(ctx, ended, versions)
 	if err != nil {
 		return err
 	}
 	defer start.Close()
-	blobs, err := c.git.blobs(ctx)
+	blobs, err := c.git.Blobs(ctx)
 	if err != nil {
 		return err
 	}
-	defer blobs.close()
+	defer blobs.Close()
 	nested := slices.Sorted(slices.Values(c.from.Nested))
 	for _, e := range ended.Edits {
 		path := c.task.prefix + string(e.Path)
-		if !versions[path].present() && (covers(c.from.Ignored, path) || covers(nested, path)) {
+		if !versions[path].Present() && (covers(c.from.Ignored, path) || covers(nested, path)) {
 			continue // it may have been the user's all along, and only look new since an ignore rule or a .git is gone
 		}
-		info, _, err1 := look(start, path)
-		before, err2 := readContent(start, path, info)
-		after, err3 := ended.load(e.After)
+		info, _, err1 := disk.Look(start, path)
+		before, err2 := journal.ReadContent(start, path, info)
+		after, err3 := ended.Load(e.After)
 		if err := errors.Join(err1, err2, err3); err != nil {
 			return err
 		}
-		if before, err = c.asItWas(ctx, originals, blobs, entry{path, versions[path]}, before, after); err != nil {
+		if before, err = c.asItWas(ctx, originals, blobs, git.Entry{Path: path, Version: versions[path]}, before, after); err != nil {
 			return err
 		}
-		if err := set.add(string(e.Path), nil, before, after); err != nil {
+		if err := set.Add(string(e.Path), nil, before, after); err != nil {
 			return err
 		}
 	}
@@ -140,54 +144,54 @@ func (c *comparison) addStartingPoint(ctx context.Context, set, ended *editSet) 
 }
 
 // checkOutStart writes the starting point's versions of a turn's files to a scratch folder.
-func (c *comparison) checkOutStart(ctx context.Context, ended *editSet, versions map[string]version) (*os.Root, error) {
+func (c *comparison) checkOutStart(ctx context.Context, ended *journal.Set, versions map[string]git.Version) (*os.Root, error) {
 	g, dir := c.git, filepath.Join(c.scratch, "start")
 	var paths []string
 	for _, e := range ended.Edits {
 		path := c.task.prefix + string(e.Path)
-		if versions[path].present() {
+		if versions[path].Present() {
 			paths = append(paths, path)
 		}
 		if filepath.Base(path) == ".gitattributes" {
-			g.tree = dir // where git finds none of the task's, and so reads the starting point's
+			g.Tree = dir // where git finds none of the task's, and so reads the starting point's
 		}
 	}
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		return nil, err
 	}
-	if _, err := g.feed(ctx, paths, "checkout-index", "-z", "--prefix="+filepath.ToSlash(dir)+"/", "--stdin"); err != nil {
+	if _, err := g.Feed(ctx, paths, "checkout-index", "-z", "--prefix="+filepath.ToSlash(dir)+"/", "--stdin"); err != nil {
 		return nil, err
 	}
 	return os.OpenRoot(dir)
 }
 
 // asItWas mends what a checkout of the starting point does not give back.
-func (c *comparison) asItWas(ctx context.Context, originals *originals, blobs *blobReader, e entry, before, after content) (content, error) {
-	path := e.path
+func (c *comparison) asItWas(ctx context.Context, originals *originals, blobs *git.BlobReader, e git.Entry, before, after journal.Content) (journal.Content, error) {
+	path := e.Path
 	if original, known := originals.byPath[path]; known {
-		return originals.load(original)
+		return originals.Load(original)
 	}
-	if !before.regular() || !after.regular() && !c.from.isLFS(path) {
+	if !before.Regular() || !after.Regular() && !c.from.isLFS(path) {
 		return before, nil
 	}
-	if c.from.isLFS(path) && isPointer(before.data) {
-		if data, found := c.task.storedLFSContent(ctx, before.data); found {
-			before.data = data
-		} else if !isPointer(after.data) {
+	if c.from.isLFS(path) && isPointer(before.Data) {
+		if data, found := c.task.storedLFSContent(ctx, before.Data); found {
+			before.Data = data
+		} else if !isPointer(after.Data) {
 			return before, errors.New(c.task.relative(path) + " is an LFS file whose content is not at hand; run git lfs fetch, and try again")
 		}
 	}
 	// A checkout may add CRs that the user's file did not have. Those that git stores were there.
-	if c.from.Converts && bytes.Contains(after.data, []byte("\n")) && !bytes.Contains(after.data, []byte("\r")) {
-		stored, err := blobs.read(e.id)
+	if c.from.Converts && bytes.Contains(after.Data, []byte("\n")) && !bytes.Contains(after.Data, []byte("\r")) {
+		stored, err := blobs.Read(e.ID)
 		if err != nil {
 			return before, err
 		}
-		if bytes.Equal(stored, toLF(before.data)) {
-			before.data = stored
+		if bytes.Equal(stored, toLF(before.Data)) {
+			before.Data = stored
 		}
 	}
-	if c.from.NoRunBits && after.regular() {
+	if c.from.NoRunBits && after.Regular() {
 		before.Mode = after.Mode
 	}
 	return before, nil

@@ -12,6 +12,8 @@ import (
 	"regexp"
 
 	"dshbridge/internal/atomicfile"
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // The LFS filter is never run. This file does the little of its work that tasks need.
@@ -37,12 +39,12 @@ func oidOf(pointer []byte) string {
 }
 
 // pointsTo reports whether e is the LFS pointer to the file at its path.
-func (g git) pointsTo(ctx context.Context, e entry, root *os.Root) bool {
-	pointer, err := g.run(ctx, "cat-file", "blob", e.id)
+func pointsTo(ctx context.Context, g git.Repo, e git.Entry, root *os.Root) bool {
+	pointer, err := g.Run(ctx, "cat-file", "blob", e.ID)
 	if err != nil || !isPointer([]byte(pointer)) {
 		return false
 	}
-	file, info, err := openRegular(root.OpenFile, e.path)
+	file, info, err := disk.OpenRegular(root.OpenFile, e.Path)
 	if err != nil {
 		return false
 	}
@@ -70,7 +72,7 @@ func (t *Task) storedLFSContent(ctx context.Context, pointer []byte) ([]byte, bo
 }
 
 func readLFSContent(name, oid string) ([]byte, bool) {
-	file, _, err := openRegular(os.OpenFile, name)
+	file, _, err := disk.OpenRegular(os.OpenFile, name)
 	if err != nil {
 		return nil, false
 	}
@@ -82,7 +84,7 @@ func readLFSContent(name, oid string) ([]byte, bool) {
 // storeLFSContent puts content among the checkout's LFS objects, and returns its pointer.
 func (r *repository) storeLFSContent(data []byte) (pointer []byte, err error) {
 	oid := digest(data)
-	if name := r.lfsObject(oid); !exists(name) {
+	if name := r.lfsObject(oid); !disk.Exists(name) {
 		if err = os.MkdirAll(filepath.Dir(name), 0o777); err == nil {
 			err = atomicfile.Write(name, data)
 		}
@@ -97,13 +99,13 @@ func (c *comparison) lfsContent(ctx context.Context, id string, pointer []byte) 
 		return nil, errPointerEdited
 	}
 	if c.lfsPaths == nil {
-		versions, err := c.git.versions(ctx)
+		versions, err := c.git.Versions(ctx)
 		if err != nil {
 			return nil, err
 		}
 		c.lfsPaths = map[string][]string{}
 		for _, path := range c.from.LFS {
-			known := versions[string(path)].id
+			known := versions[string(path)].ID
 			c.lfsPaths[known] = append(c.lfsPaths[known], string(path))
 		}
 	}
@@ -116,7 +118,7 @@ func (c *comparison) lfsContent(ctx context.Context, id string, pointer []byte) 
 		return data, nil
 	}
 	for _, path := range c.lfsPaths[id] {
-		if !isPointer([]byte(readSmall(filepath.Join(c.task.root, path)))) {
+		if !isPointer([]byte(disk.ReadSmall(filepath.Join(c.task.root, path)))) {
 			return nil, conflict("an LFS pointer to what " + c.task.relative(path) + " no longer holds")
 		}
 	}
@@ -125,15 +127,15 @@ func (c *comparison) lfsContent(ctx context.Context, id string, pointer []byte) 
 
 // asCommitted returns what a branch holds for a file's bytes: a pointer for LFS content, and the content
 // for a pointer that has been moved out of LFS.
-func (c *comparison) asCommitted(ctx context.Context, r *repository, e entry, filter string, data []byte) ([]byte, error) {
+func (c *comparison) asCommitted(ctx context.Context, r *repository, e git.Entry, filter string, data []byte) ([]byte, error) {
 	switch {
-	case !e.regular() || len(data) == 0:
+	case !e.Regular() || len(data) == 0:
 	case !isPointer(data):
 		if filter == "lfs" && r.hasFilter(filter) {
 			return r.storeLFSContent(data)
 		}
 	case filter != "lfs" && len(c.from.LFS) > 0:
-		return c.lfsContent(ctx, e.id, data)
+		return c.lfsContent(ctx, e.ID, data)
 	case filter == "lfs" && !wholePointer.Match(data):
 		return nil, errPointerEdited
 	}

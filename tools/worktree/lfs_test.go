@@ -3,6 +3,8 @@ package worktree
 import (
 	"fmt"
 	"testing"
+
+	"dshbridge/tools/internal/disk"
 )
 
 // withLFSFile leaves what git-lfs does: a pointer in the commit, and the content on disk.
@@ -36,7 +38,7 @@ func TestLFSObjectsAreWhereTheUserKeepsThem(t *testing.T) {
 	}
 	for _, storage := range []string{`elsewhere`, `"$PWD/.git/elsewhere"`} {
 		f := setUp(t, withLFSFile+`git config filter.lfs.clean cat; git config lfs.storage `+storage)
-		must(t, writeFiles(f.dir, map[string]string{object("content\n"): "content\n"}))
+		must(t, disk.WriteFiles(f.dir, map[string]string{object("content\n"): "content\n"}))
 		task := f.begin("", true)
 		f.sh(task.Workdir, `echo task > n.bin`)
 		f.branch(task, BranchRequest{})

@@ -8,6 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // A folderIn is a folder of a working tree.
@@ -20,12 +24,12 @@ type folderIn struct {
 // changes too. Apply merges from the copy into the checkout, and Refresh the other way.
 type merger struct {
 	*comparison
-	set      *editSet
+	set      *journal.Set
 	source   *os.Root
 	target   folderIn
-	blobs    *blobReader
+	blobs    *git.BlobReader
 	found    map[string]fs.FileInfo // the target's files, seen before they were read
-	current  map[string]version     // those that differ from the starting point
+	current  map[string]git.Version // those that differ from the starting point
 	deleted  map[string]bool        // in the source
 	movedTo  map[string]fs.FileMode // the permissions that a moved file had
 	newRules bool                   // whether the source changed how git converts files
@@ -34,70 +38,70 @@ type merger struct {
 	journal map[string]bool
 }
 
-func (c *comparison) newMerger(ctx context.Context, set *editSet, source string, target folderIn, changes []change) (*merger, error) {
+func (c *comparison) newMerger(ctx context.Context, set *journal.Set, source string, target folderIn, changes []git.Change) (*merger, error) {
 	m := &merger{
 		comparison: c, set: set, target: target,
-		found: map[string]fs.FileInfo{}, current: map[string]version{}, deleted: map[string]bool{}, journal: map[string]bool{},
+		found: map[string]fs.FileInfo{}, current: map[string]git.Version{}, deleted: map[string]bool{}, journal: map[string]bool{},
 	}
-	var entries []entry
+	var entries []git.Entry
 	going := deletedFiles{}
 	for _, change := range changes {
-		m.newRules = m.newRules || filepath.Base(change.path) == ".gitattributes"
-		if path, ok := strings.CutPrefix(change.path, target.prefix); ok {
-			info, _, err := look(target.Root, path)
+		m.newRules = m.newRules || filepath.Base(change.Path) == ".gitattributes"
+		if path, ok := strings.CutPrefix(change.Path, target.prefix); ok {
+			info, _, err := disk.Look(target.Root, path)
 			if err != nil {
 				return nil, err
 			}
-			if m.found[path], m.deleted[path] = info, !change.after.present(); m.deleted[path] {
+			if m.found[path], m.deleted[path] = info, !change.After.Present(); m.deleted[path] {
 				going.add(path, info)
 			}
-			entries = append(entries, entry{change.path, change.before})
+			entries = append(entries, git.Entry{Path: change.Path, Version: change.Before})
 		}
 	}
-	entries = slices.DeleteFunc(entries, func(e entry) bool {
-		path := strings.TrimPrefix(e.path, target.prefix)
-		return !e.present() && going.has(path, m.found[path])
+	entries = slices.DeleteFunc(entries, func(e git.Entry) bool {
+		path := strings.TrimPrefix(e.Path, target.prefix)
+		return !e.Present() && going.has(path, m.found[path])
 	})
 	out, err := c.diff(ctx, target.tree, entries, "-z", "--raw")
 	if err != nil {
 		return nil, err
 	}
-	own, _ := parseRaw(fields(out))
+	own, _ := git.ParseRaw(git.Fields(out))
 	for _, change := range own {
-		m.current[change.path] = change.after
+		m.current[change.Path] = change.After
 	}
 	if m.source, err = os.OpenRoot(source); err != nil {
 		return nil, err
 	}
-	if m.blobs, err = c.git.blobs(ctx); err != nil {
+	if m.blobs, err = c.git.Blobs(ctx); err != nil {
 		return nil, errors.Join(err, m.source.Close())
 	}
 	return m, nil
 }
 
 func (m *merger) close() {
-	m.blobs.close()
+	m.blobs.Close()
 	_ = m.source.Close()
 }
 
 // findMoves notes the permissions of moved files, of which git knows only the run bit.
-func (m *merger) findMoves(ctx context.Context, changes []change) error {
-	var ends []entry
+func (m *merger) findMoves(ctx context.Context, changes []git.Change) error {
+	var ends []git.Entry
 	var added, special bool
 	for _, c := range changes {
-		if !c.before.present() || !c.after.present() {
-			ends, added = append(ends, entry{c.path, c.before}), added || c.after.regular()
+		if !c.Before.Present() || !c.After.Present() {
+			ends, added = append(ends, git.Entry{Path: c.Path, Version: c.Before}), added || c.After.Regular()
 		}
-		if info := m.found[m.task.relative(c.path)]; !c.after.present() && info != nil && info.Mode().IsRegular() {
+		if info := m.found[m.task.relative(c.Path)]; !c.After.Present() && info != nil && info.Mode().IsRegular() {
 			special = special || info.Mode().Perm() != 0o644 && info.Mode().Perm() != 0o755
 		}
 	}
 	if !added || !special {
 		return nil
 	}
-	out, err := m.diff(ctx, m.git.tree, ends, "-z", "--name-status", "--find-renames", "--diff-filter=R")
+	out, err := m.diff(ctx, m.git.Tree, ends, "-z", "--name-status", "--find-renames", "--diff-filter=R")
 	m.movedTo = map[string]fs.FileMode{}
-	for move := range slices.Chunk(fields(out), 3) {
+	for move := range slices.Chunk(git.Fields(out), 3) {
 		if info := m.found[m.task.relative(move[1])]; info != nil && info.Mode().IsRegular() {
 			m.movedTo[move[2]] = info.Mode().Perm()
 		}
@@ -106,113 +110,113 @@ func (m *merger) findMoves(ctx context.Context, changes []change) error {
 }
 
 // ours is the target's version of a changed file.
-func (m *merger) ours(c change) (_ version, differs bool) {
-	if ours, differs := m.current[c.path]; differs {
+func (m *merger) ours(c git.Change) (_ git.Version, differs bool) {
+	if ours, differs := m.current[c.Path]; differs {
 		return ours, true
 	}
-	return c.before, false
+	return c.Before, false
 }
 
 // plan adds the edit for one change, unless that is in place, or returns a conflict.
-func (m *merger) plan(ctx context.Context, c change) error {
-	path, ok := strings.CutPrefix(c.path, m.target.prefix)
-	if !ok || !safePath(path) {
+func (m *merger) plan(ctx context.Context, c git.Change) error {
+	path, ok := strings.CutPrefix(c.Path, m.target.prefix)
+	if !ok || !git.SafePath(path) {
 		return errOutside
 	}
 	ours, differs := m.ours(c)
 	var found fs.FileInfo
-	if ours.present() {
+	if ours.Present() {
 		found = m.found[path]
 	}
 	switch {
-	case ours == c.after, m.isPlainStandIn(ours, c.after):
+	case ours == c.After, m.isPlainStandIn(ours, c.After):
 		return nil
-	case ours.present() && !storable(found):
+	case ours.Present() && !disk.Storable(found):
 		return conflict("changed while it was being read")
-	case differs && !c.before.present():
+	case differs && !c.Before.Present():
 		return m.addedOnBothSides(ctx, c, path)
-	case differs && !ours.present():
+	case differs && !ours.Present():
 		return conflict("deleted in the original folder")
-	case differs && !c.after.present():
+	case differs && !c.After.Present():
 		return conflict("changed in the original folder, deleted by the task")
-	case differs && (!ours.regular() || !c.before.regular() || !c.after.regular()):
+	case differs && (!ours.Regular() || !c.Before.Regular() || !c.After.Regular()):
 		return conflict("changed on both sides")
 	}
-	before, err := readContent(m.target.Root, path, found)
+	before, err := journal.ReadContent(m.target.Root, path, found)
 	if err != nil {
 		return err
 	}
-	var after content
-	if ours.regular() && c.after.regular() {
+	var after journal.Content
+	if ours.Regular() && c.After.Regular() {
 		after, err = m.updated(ctx, c, ours, before)
-	} else if c.after.present() {
+	} else if c.After.Present() {
 		if err = checkRoom(m.target.Root, path, m.deleted); err == nil {
 			after, err = m.created(ctx, c)
 		}
 	}
-	if err != nil || after.sameData(before) && after.Mode == before.Mode {
+	if err != nil || after.SameData(before) && after.Mode == before.Mode {
 		return err
 	}
-	return m.set.add(path, found, before, after)
+	return m.set.Add(path, found, before, after)
 }
 
 const errOutside = conflict("outside the task's folder")
 
 // addedOnBothSides is a conflict, but for an LFS file that an earlier apply has moved there.
-func (m *merger) addedOnBothSides(ctx context.Context, c change, path string) error {
-	if c.after.regular() && m.git.pointsTo(ctx, entry{path, c.after}, m.target.Root) {
+func (m *merger) addedOnBothSides(ctx context.Context, c git.Change, path string) error {
+	if c.After.Regular() && pointsTo(ctx, m.git, git.Entry{Path: path, Version: c.After}, m.target.Root) {
 		return nil
 	}
 	return conflict("added on both sides")
 }
 
 // isPlainStandIn reports whether ours is how a checkout without links holds theirs.
-func (m *merger) isPlainStandIn(ours, theirs version) bool {
-	return !m.from.Symlinks && ours.regular() && theirs.mode == modeLink && ours.id == theirs.id
+func (m *merger) isPlainStandIn(ours, theirs git.Version) bool {
+	return !m.from.Symlinks && ours.Regular() && theirs.Mode == git.ModeLink && ours.ID == theirs.ID
 }
 
 // created takes the source's file byte for byte.
-func (m *merger) created(ctx context.Context, c change) (after content, err error) {
-	after = content{Exists: true, Mode: 0o666, Umask: true}
-	if c.after.mode == modeLink {
+func (m *merger) created(ctx context.Context, c git.Change) (after journal.Content, err error) {
+	after = journal.Content{Exists: true, Mode: 0o666, Umask: true}
+	if c.After.Mode == git.ModeLink {
 		if m.from.Symlinks {
 			after.Mode = fs.ModeSymlink
 		}
-		after.data, err = m.blobs.read(c.after.id)
+		after.Data, err = m.blobs.Read(c.After.ID)
 		return after, err
 	}
-	if perm, moved := m.movedTo[c.path]; moved {
+	if perm, moved := m.movedTo[c.Path]; moved {
 		after.Mode, after.Umask = perm, false
 	}
-	after.Mode = withRunBit(after.Mode, c.after.mode == modeExecutable)
-	after.data, err = m.sourceData(ctx, c)
+	after.Mode = withRunBit(after.Mode, c.After.Mode == git.ModeExecutable)
+	after.Data, err = m.sourceData(ctx, c)
 	return after, err
 }
 
 // sourceData reads a changed file. A copy has LFS pointers where the checkout has their content.
-func (m *merger) sourceData(ctx context.Context, c change) ([]byte, error) {
-	if m.set.Kind == kindRefresh && m.from.isLFS(c.path) {
-		return m.blobs.read(c.after.id)
+func (m *merger) sourceData(ctx context.Context, c git.Change) ([]byte, error) {
+	if m.set.Kind == kindRefresh && m.from.isLFS(c.Path) {
+		return m.blobs.Read(c.After.ID)
 	}
-	data, err := readFile(m.source, c.path)
+	data, err := disk.ReadFile(m.source, c.Path)
 	if err == nil && m.set.Kind == kindApply && isPointer(data) {
-		return m.lfsContent(ctx, c.after.id, data)
+		return m.lfsContent(ctx, c.After.ID, data)
 	}
 	return data, err
 }
 
 // updated merges the source's content and run bit into the target's file.
-func (m *merger) updated(ctx context.Context, c change, ours version, before content) (after content, err error) {
+func (m *merger) updated(ctx context.Context, c git.Change, ours git.Version, before journal.Content) (after journal.Content, err error) {
 	after = before
-	if c.after.mode != c.before.mode && c.after.mode != ours.mode {
-		after.Mode = withRunBit(after.Mode, c.after.mode == modeExecutable)
+	if c.After.Mode != c.Before.Mode && c.After.Mode != ours.Mode {
+		after.Mode = withRunBit(after.Mode, c.After.Mode == git.ModeExecutable)
 	}
-	mark := func(data []byte) string { return digest([]byte(c.path + "\x00" + c.after.id + digest(data))) }
-	if c.after.id != c.before.id && c.after.id != ours.id && (ours.id == c.before.id || !m.journal[mark(before.data)]) {
-		if after.data, err = m.merged(ctx, c, ours, before.data); err != nil {
+	mark := func(data []byte) string { return digest([]byte(c.Path + "\x00" + c.After.ID + digest(data))) }
+	if c.After.ID != c.Before.ID && c.After.ID != ours.ID && (ours.ID == c.Before.ID || !m.journal[mark(before.Data)]) {
+		if after.Data, err = m.merged(ctx, c, ours, before.Data); err != nil {
 			return after, err
 		}
-		m.journal[mark(after.data)] = true
+		m.journal[mark(after.Data)] = true
 	}
 	return after, nil
 }

@@ -9,16 +9,18 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"dshbridge/tools/git"
 )
 
 // merged merges in the form that git stores, and returns the form of the target's file.
-func (m *merger) merged(ctx context.Context, c change, ours version, onDisk []byte) ([]byte, error) {
-	stored, err1 := m.blobs.read(ours.id)
-	result, err2 := m.blobs.read(c.after.id)
+func (m *merger) merged(ctx context.Context, c git.Change, ours git.Version, onDisk []byte) ([]byte, error) {
+	stored, err1 := m.blobs.Read(ours.ID)
+	result, err2 := m.blobs.Read(c.After.ID)
 	err := errors.Join(err1, err2)
-	if err == nil && ours.id != c.before.id {
+	if err == nil && ours.ID != c.Before.ID {
 		var base []byte
-		if base, err = m.blobs.read(c.before.id); err == nil {
+		if base, err = m.blobs.Read(c.Before.ID); err == nil {
 			result, err = m.task.mergeText(ctx, stored, base, result)
 		}
 	}
@@ -26,19 +28,19 @@ func (m *merger) merged(ctx context.Context, c change, ours version, onDisk []by
 	case err != nil:
 		return nil, err
 	case isPointer(result) && !isPointer(onDisk) && m.set.Kind == kindApply:
-		data, err := m.lfsContent(ctx, c.after.id, result)
+		data, err := m.lfsContent(ctx, c.After.ID, result)
 		if err == nil && isPointer(data) && isPointer(stored) {
 			err = errPointerEdited
 		}
 		return data, err
-	case ours.id == c.before.id && (m.newRules || !bytes.Contains(onDisk, []byte("\n")) || isPointer(stored)):
+	case ours.ID == c.Before.ID && (m.newRules || !bytes.Contains(onDisk, []byte("\n")) || isPointer(stored)):
 		return m.sourceData(ctx, c) // the target's file is no guide to the line ends
 	case bytes.Equal(stored, onDisk):
 		return result, nil
 	case bytes.Equal(stored, toLF(onDisk)):
 		return withLineEndsOf(onDisk, result), nil
 	}
-	return m.checkedOut(ctx, c.path, result)
+	return m.checkedOut(ctx, c.Path, result)
 }
 
 // isBinary is git's own test.
@@ -66,7 +68,7 @@ func (t *Task) mergeText(ctx context.Context, ours, base, theirs []byte) ([]byte
 		}
 		args = append(args, name)
 	}
-	_, err = t.git(dir).run(ctx, args...)
+	_, err = t.git(dir).Run(ctx, args...)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() < 128 {
 		err = errSameLines
 	}
@@ -79,14 +81,14 @@ func (t *Task) mergeText(ctx context.Context, ours, base, theirs []byte) ([]byte
 
 // checkedOut applies git's built-in conversions, such as working-tree-encoding.
 func (m *merger) checkedOut(ctx context.Context, path string, stored []byte) ([]byte, error) {
-	g := m.git.writer()
-	g.tree = m.target.tree
-	cmd := g.command(ctx, "hash-object", "-w", "--no-filters", "--stdin")
+	g := m.git.Writer()
+	g.Tree = m.target.tree
+	cmd := g.Command(ctx, "hash-object", "-w", "--no-filters", "--stdin")
 	cmd.Stdin = bytes.NewReader(stored)
-	id, err := output(ctx, cmd)
+	id, err := git.Output(ctx, cmd)
 	if err != nil {
 		return nil, err
 	}
-	out, err := g.run(ctx, "cat-file", "--filters", "--path="+path, strings.TrimSpace(id))
+	out, err := g.Run(ctx, "cat-file", "--filters", "--path="+path, strings.TrimSpace(id))
 	return []byte(out), err
 }

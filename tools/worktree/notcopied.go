@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"dshbridge/tools/internal/disk"
 	"dshbridge/tools/internal/include"
 )
 
@@ -33,7 +34,7 @@ var reasons = [...]string{
 type lacks [len(reasons)][]string
 
 func (s *snapshot) lacks() (all lacks) {
-	add := func(reason int, path rawPath) { all[reason] = append(all[reason], string(path)) }
+	add := func(reason int, path disk.RawPath) { all[reason] = append(all[reason], string(path)) }
 	environments := s.ignoredEnvironments()
 	for _, path := range environments {
 		add(lacksEnvironment, path)
@@ -58,21 +59,21 @@ func (s *snapshot) lacks() (all lacks) {
 }
 
 // wholeFolder names a folder that ignores itself, such as .pytest_cache, in place of each thing in it.
-func (s *snapshot) wholeFolder(ignored rawPath) rawPath {
+func (s *snapshot) wholeFolder(ignored disk.RawPath) disk.RawPath {
 	folder := path.Dir(strings.TrimSuffix(string(ignored), "/"))
-	if exists(filepath.Join(s.repo.root, folder, ".gitignore")) && !exists(filepath.Join(s.task.tree(), folder)) {
-		return rawPath(folder + "/")
+	if disk.Exists(filepath.Join(s.repo.root, folder, ".gitignore")) && !disk.Exists(filepath.Join(s.task.tree(), folder)) {
+		return disk.RawPath(folder + "/")
 	}
 	return ignored
 }
 
 // ignoredEnvironments lists the Python virtual environments among the ignored paths, sorted.
-func (s *snapshot) ignoredEnvironments() (environments []rawPath) {
+func (s *snapshot) ignoredEnvironments() (environments []disk.RawPath) {
 	for _, ignored := range s.Ignored {
 		// One that ignores itself is listed by its content.
 		folder := strings.TrimSuffix(strings.TrimSuffix(string(ignored), "/pyvenv.cfg"), "/")
 		if include.IsEnvironment(filepath.Join(s.repo.root, folder)) {
-			environments = append(environments, rawPath(folder+"/"))
+			environments = append(environments, disk.RawPath(folder+"/"))
 		}
 	}
 	slices.Sort(environments)
@@ -105,7 +106,7 @@ func (s *snapshot) nameNotCopied(context.Context) error {
 			t.NotCopied = append(t.NotCopied, fmt.Sprintf("%d more (%s)", more, reasons[reason]))
 		}
 	}
-	if s.git.only != "" && s.baseCommit == "" {
+	if s.git.Only != "" && s.baseCommit == "" {
 		t.NotCopied = append(t.NotCopied, "uncommitted work outside the folder (the checkout is the home folder)")
 	}
 	if len(s.sparse) > 0 {

@@ -3,38 +3,8 @@ package worktree
 import (
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
-	"unicode"
 )
-
-// safePath reports whether a slash-separated path stays below its folder and
-// clear of everything that some file system takes for ".git".
-func safePath(path string) bool {
-	if !filepath.IsLocal(path) {
-		return false
-	}
-	for name := range strings.SplitSeq(path, "/") {
-		if name == "" || name == "." || name == ".." {
-			return false
-		}
-		for part := range strings.SplitSeq(name, `\`) {
-			part, _, _ = strings.Cut(strings.Map(dropInvisible, part), ":")
-			part = strings.TrimRight(part, ". ")
-			if strings.EqualFold(part, ".git") || strings.EqualFold(part, "git~1") {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-func dropInvisible(r rune) rune {
-	if r > unicode.MaxASCII && unicode.Is(unicode.Cf, r) {
-		return -1
-	}
-	return r
-}
 
 // within reports whether path is folder or lies below it. All lies within "".
 func within(path, folder string) bool {
@@ -67,15 +37,4 @@ func spelledOnDisk(root, path string) string {
 		root = filepath.Join(root, names[i])
 	}
 	return strings.Join(names, "/")
-}
-
-// A rawPath survives JSON even if it is not UTF-8.
-type rawPath string
-
-func (p rawPath) MarshalText() ([]byte, error) { return strconv.AppendQuote(nil, string(p)), nil }
-
-func (p *rawPath) UnmarshalText(text []byte) error {
-	path, err := strconv.Unquote(string(text))
-	*p = rawPath(path)
-	return err
 }

@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 var (
@@ -110,7 +113,7 @@ func (l *life) has(where string, got, want lines) {
 func (l *life) edit(who, dir string) (added, deleted lines) {
 	path := editable[l.random.IntN(len(editable))]
 	name := filepath.Join(dir, path)
-	old := readSmall(name)
+	old := disk.ReadSmall(name)
 	text := slices.Collect(strings.Lines(old))
 	switch kind := l.random.IntN(10); {
 	case kind == 0:
@@ -124,7 +127,7 @@ func (l *life) edit(who, dir string) (added, deleted lines) {
 	}
 	now := strings.Join(text, "")
 	if must(l, os.RemoveAll(name)); now != "" {
-		must(l, writeFiles(dir, map[string]string{path: now}))
+		must(l, disk.WriteFiles(dir, map[string]string{path: now}))
 	}
 	added, deleted = linesOf(now).without(linesOf(old)), linesOf(old).without(linesOf(now))
 	l.tell("%s edits %s: +%v -%v", who, path, slices.Sorted(maps.Keys(added)), slices.Sorted(maps.Keys(deleted)))
@@ -193,14 +196,14 @@ func (l *life) attempt(mayBeKilled bool, call func() error) (wasKilled bool, err
 		left = l.random.IntN(6)
 	}
 	defer func(original func() error) {
-		beforeStep = original
+		journal.BeforeStep = original
 		if cause := recover(); cause != nil {
 			if _, wasKilled = cause.(killed); !wasKilled {
 				panic(cause)
 			}
 		}
-	}(beforeStep)
-	beforeStep = func() error {
+	}(journal.BeforeStep)
+	journal.BeforeStep = func() error {
 		if left--; left == -1 {
 			panic(killed{})
 		}
@@ -244,7 +247,7 @@ func (l *life) undoSurely() {
 	for _, path := range editable {
 		must(l, os.RemoveAll(filepath.Join(l.dir, path)))
 		if _, text, was := strings.Cut(l.lastWritten[path], " "); was {
-			must(l, writeFiles(l.dir, map[string]string{path: text}))
+			must(l, disk.WriteFiles(l.dir, map[string]string{path: text}))
 		}
 	}
 	if l.users = l.users.without(later); !l.undo(false) {
@@ -279,13 +282,13 @@ func (l *life) playInCopy() {
 		l.undoSurely()
 	}
 	l.has("the checkout", l.linesIn(l.dir), l.users)
-	equal(l, true, exists(l.task.Workdir))
+	equal(l, true, disk.Exists(l.task.Workdir))
 	l.has("the copy", l.linesInCopy(), l.agents)
 }
 
 func (l *life) playInPlace() {
 	l.task = l.begin("", false)
-	ignored := linesOf(readSmall(filepath.Join(l.dir, "build/report"))) // which no starting point holds
+	ignored := linesOf(disk.ReadSmall(filepath.Join(l.dir, "build/report"))) // which no starting point holds
 	for range 6 {
 		l.agentEdits()
 	}

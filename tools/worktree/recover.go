@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // writing is held for reading while this process changes files all or none.
@@ -32,40 +35,40 @@ func (t *Task) removeStaging() {
 
 // write makes a set's edits all or none, even across a kill: the set is recorded as pending first,
 // and Recover takes back one that still is. MarkDone makes the record go, or keeps it as done.
-func (t *Task) write(ctx context.Context, target *os.Root, set *editSet, markDone func(pending string) error) error {
+func (t *Task) write(ctx context.Context, target *os.Root, set *journal.Set, markDone func(pending string) error) error {
 	writing.RLock()
 	defer writing.RUnlock()
-	set.Edits = deletionsFirst(set.Edits, func(e edit) bool { return e.After.Exists })
-	if err := errors.Join(ctx.Err(), beforeStep()); err != nil {
+	set.Edits = disk.DeletionsFirst(set.Edits, func(e journal.Edit) bool { return e.After.Exists })
+	if err := errors.Join(ctx.Err(), journal.BeforeStep()); err != nil {
 		return err
 	}
-	if err := set.record(pendingFile); err != nil {
+	if err := set.Record(pendingFile); err != nil {
 		return err
 	}
 	pending := t.path(editsDir, pendingFile)
-	w := writer{target: target, staging: t.stagingDir(), set: set}
-	err := w.write(ctx, func() error {
-		if err := beforeStep(); err != nil {
+	w := journal.Writer{Target: target, Staging: t.stagingDir(), Set: set}
+	err := w.Write(ctx, func() error {
+		if err := journal.BeforeStep(); err != nil {
 			return err
 		}
 		return markDone(pending)
 	})
-	if err != nil && !errors.Is(err, errPartlyWritten) {
-		set.keep = os.Remove(pending) != nil
+	if err != nil && !errors.Is(err, journal.ErrPartlyWritten) {
+		set.Keep = os.Remove(pending) != nil
 	}
 	return err
 }
 
 // writeCheckout is write for the user's folder, where the set is kept for an undo.
-func (t *Task) writeCheckout(ctx context.Context, target *os.Root, set *editSet) error {
+func (t *Task) writeCheckout(ctx context.Context, target *os.Root, set *journal.Set) error {
 	return t.write(ctx, target, set, func(pending string) error {
-		return whileBusy(func() error { return os.Rename(pending, filepath.Join(set.dir, set.Name+".json")) })
+		return disk.WhileBusy(func() error { return os.Rename(pending, filepath.Join(set.Dir, set.Name+".json")) })
 	})
 }
 
 // IsInterrupted reports whether a write is under way, or a kill has left one for Recover.
 func (t *Task) IsInterrupted() bool {
-	return exists(t.path(editsDir, pendingFile)) || exists(t.path(nextStartFile))
+	return disk.Exists(t.path(editsDir, pendingFile)) || disk.Exists(t.path(nextStartFile))
 }
 
 // Recover takes back an apply, undo or refresh that a kill cut short, and leaves a warning for
@@ -83,14 +86,14 @@ func (t *Task) Recover(ctx context.Context) error {
 }
 
 func (t *Task) recoverLocked(ctx context.Context) error {
-	if !exists(t.path(editsDir, pendingFile)) {
+	if !disk.Exists(t.path(editsDir, pendingFile)) {
 		return t.moveStart()
 	}
 	pending, err := t.loadEditSet(pendingFile)
 	if err != nil {
 		return err
 	}
-	defer pending.close()
+	defer pending.Close()
 	skipped, err := t.takeBack(ctx, pending)
 	if err != nil {
 		return fmt.Errorf("an earlier %s was cut short, and cannot be taken back: %w", pending.Kind, err)
@@ -105,7 +108,7 @@ func (t *Task) recoverLocked(ctx context.Context) error {
 
 // TakeWarning returns what Recover last did, once. It is stored since the call that recovers may fail.
 func (t *Task) TakeWarning() string {
-	warning := readSmall(t.path(warningFile))
+	warning := disk.ReadSmall(t.path(warningFile))
 	if warning != "" {
 		_ = os.Remove(t.path(warningFile))
 	}
@@ -113,7 +116,7 @@ func (t *Task) TakeWarning() string {
 }
 
 // takeBack can itself be killed and repeated, since the pending record goes last.
-func (t *Task) takeBack(ctx context.Context, pending *editSet) (skipped []string, err error) {
+func (t *Task) takeBack(ctx context.Context, pending *journal.Set) (skipped []string, err error) {
 	open := t.openTarget
 	if pending.Kind == kindRefresh {
 		open = t.openCopy
@@ -123,25 +126,25 @@ func (t *Task) takeBack(ctx context.Context, pending *editSet) (skipped []string
 		return nil, err
 	}
 	defer target.Close()
-	cut, all, i := writer{staging: t.stagingDir()}, slices.Clone(pending.Edits), -1
-	pending.Edits = slices.DeleteFunc(pending.Edits, func(edit) bool {
+	cut, all, i := journal.Writer{Staging: t.stagingDir()}, slices.Clone(pending.Edits), -1
+	pending.Edits = slices.DeleteFunc(pending.Edits, func(journal.Edit) bool {
 		i++
-		info, _, _ := look(target, cut.staged(i))
+		info, _, _ := disk.Look(target, cut.Staged(i))
 		return info != nil // still staged, so never made
 	})
 	set, conflicts, err := t.reverse(ctx, target, kindUndo, pending)
 	if err != nil {
 		return nil, err
 	}
-	defer set.close()
+	defer set.Close()
 	writing.RLock()
 	defer writing.RUnlock()
-	w := writer{target: target, staging: t.stagingDir() + "-back", set: set}
-	err = w.write(ctx, func() error { return errors.Join(target.RemoveAll(cut.staging), os.RemoveAll(t.path(nextStartFile))) })
+	w := journal.Writer{Target: target, Staging: t.stagingDir() + "-back", Set: set}
+	err = w.Write(ctx, func() error { return errors.Join(target.RemoveAll(cut.Staging), os.RemoveAll(t.path(nextStartFile))) })
 	if err != nil {
 		return nil, err
 	}
-	pruneFolders(target, all, func(e edit) bool { return !e.Before.Exists })
-	pending.keep = len(conflicts.Files) > 0
+	journal.PruneFolders(target, all, func(e journal.Edit) bool { return !e.Before.Exists })
+	pending.Keep = len(conflicts.Files) > 0
 	return conflicts.Files, os.Remove(t.path(editsDir, pendingFile))
 }

@@ -13,6 +13,9 @@ import (
 	"time"
 
 	"dshbridge/internal/atomicfile"
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // Refresh merges the checkout's present files into the copy, all or none, and makes them the
@@ -53,7 +56,7 @@ func (t *Task) Refresh(ctx context.Context) ([]Clash, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer set.close()
+	defer set.Close()
 	if err := c.planRefresh(ctx, target, set, changes); err != nil {
 		return nil, nothingWas("refreshed", err)
 	}
@@ -64,7 +67,7 @@ func (t *Task) Refresh(ctx context.Context) ([]Clash, error) {
 		}
 		// Before the starting point moves: after a kill, a copy's HEAD may be ahead of it, but never behind.
 		gitFiles.writeTo(target)
-		if err := beforeStep(); err != nil {
+		if err := journal.BeforeStep(); err != nil {
 			return err
 		}
 		return os.Remove(pending)
@@ -72,8 +75,8 @@ func (t *Task) Refresh(ctx context.Context) ([]Clash, error) {
 	if err != nil {
 		return nil, nothingWas("refreshed", errors.Join(err, os.RemoveAll(t.path(nextStartFile))))
 	}
-	set.keep = false
-	if err := errors.Join(beforeStep(), t.moveStart()); err != nil {
+	set.Keep = false
+	if err := errors.Join(journal.BeforeStep(), t.moveStart()); err != nil {
 		return nil, err
 	}
 	return c.unresolved(target), nil
@@ -89,7 +92,7 @@ func (t *Task) openCopy() (*os.Root, error) {
 
 // checkoutNow takes a new snapshot, and returns how it differs from the starting point.
 // It turns c.from into the next starting point's.
-func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []change, error) {
+func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []git.Change, error) {
 	t := c.task
 	r, err := t.repository(ctx)
 	if err := errors.Join(c.refuseOtherRepository(ctx), err); err != nil {
@@ -98,46 +101,46 @@ func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []change, erro
 	defer releasePipes(t.root)()
 	s := &snapshot{task: t, repo: r}
 	s.setUp()
-	s.git.dir = filepath.Join(c.scratch, "now")
-	s.git.index = filepath.Join(s.git.dir, "index")
+	s.git.Dir = filepath.Join(c.scratch, "now")
+	s.git.Index = filepath.Join(s.git.Dir, "index")
 	for _, step := range []func(context.Context) error{s.createGitDir, s.borrowObjects, s.addUTF16Rules, s.cleanIndex, s.pinAttributes, s.addUncommitted} {
 		if err := step(ctx); err != nil {
 			return nil, nil, err
 		}
 	}
 	refs, err := c.withRefsOf(r, "checkout")
-	before, err1 := c.git.versions(ctx)
-	after, err2 := s.git.versions(ctx)
+	before, err1 := c.git.Versions(ctx)
+	after, err2 := s.git.Versions(ctx)
 	if err := errors.Join(err, err1, err2); err != nil {
 		return nil, nil, err
 	}
 	paths := maps.Clone(before)
 	maps.Copy(paths, after)
-	var changes []change
+	var changes []git.Change
 	for _, path := range slices.Sorted(maps.Keys(paths)) {
 		if before[path] != after[path] {
-			changes = append(changes, change{path, before[path], after[path]})
-			c.from.Refreshed = append(c.from.Refreshed, rawPath(path))
+			changes = append(changes, git.Change{Path: path, Before: before[path], After: after[path]})
+			c.from.Refreshed = append(c.from.Refreshed, disk.RawPath(path))
 		}
 	}
 	slices.Sort(c.from.Refreshed)
 	c.from.Refreshed = slices.Compact(c.from.Refreshed)
 	c.from.RefreshedAt, c.from.Converts = time.Now(), s.Converts
-	c.from.LFS, c.from.Commit, c.from.Created, c.from.Branch = s.LFS, refs.head(ctx), r.created(), refs.branch(ctx, r)
+	c.from.LFS, c.from.Commit, c.from.Created, c.from.Branch = s.LFS, refs.Head(ctx), r.created(), branchOf(ctx, refs, r)
 	return s, changes, nil
 }
 
-func (c *comparison) planRefresh(ctx context.Context, target *os.Root, set *editSet, changes []change) error {
-	m, err := c.newMerger(ctx, set, c.task.root, folderIn{target, c.git.tree, ""}, changes)
+func (c *comparison) planRefresh(ctx context.Context, target *os.Root, set *journal.Set, changes []git.Change) error {
+	m, err := c.newMerger(ctx, set, c.task.root, folderIn{target, c.git.Tree, ""}, changes)
 	if err != nil {
 		return err
 	}
 	defer m.close()
 	// Deletions come first, so that it is known which of them leave room for a new file.
-	for _, change := range deletionsFirst(changes, func(c change) bool { return c.after.present() }) {
+	for _, change := range disk.DeletionsFirst(changes, func(c git.Change) bool { return c.After.Present() }) {
 		err := m.plan(ctx, change)
 		if _, clash := errors.AsType[conflict](err); clash {
-			m.deleted[change.path] = false
+			m.deleted[change.Path] = false
 			err = m.markClash(ctx, change)
 		}
 		if err := errors.Join(err, ctx.Err()); err != nil {
@@ -154,9 +157,9 @@ var ruleFiles = []string{"config", "info/exclude", "info/attributes", globalAttr
 // was made under, but core.autocrlf can be switched on: the checkout's files have CRLF from then on.
 func (s *snapshot) rules(name string) string {
 	if name != "config" {
-		return readSmall(filepath.Join(s.git.dir, name))
+		return disk.ReadSmall(filepath.Join(s.git.Dir, name))
 	}
-	config, autocrlf := readSmall(s.task.path(gitDir, name)), s.repo.carried("core.autocrlf")
+	config, autocrlf := disk.ReadSmall(s.task.path(gitDir, name)), s.repo.carried("core.autocrlf")
 	if s.repo.enabled("core.autocrlf", false) && !strings.HasSuffix(config, autocrlf) {
 		config += autocrlf
 	}
@@ -167,35 +170,35 @@ func (s *snapshot) rules(name string) string {
 func (t *Task) nextPath(name string) string { return t.path(gitDir, "next-"+filepath.Base(name)) }
 
 // prepareStart stores the next starting point beside the present one.
-func (c *comparison) prepareStart(ctx context.Context, next *snapshot, changes []change) error {
+func (c *comparison) prepareStart(ctx context.Context, next *snapshot, changes []git.Change) error {
 	for _, name := range ruleFiles {
 		if err := atomicfile.Write(c.task.nextPath(name), []byte(next.rules(name))); err != nil {
 			return err
 		}
 	}
 	g := c.git
-	g.index = c.task.nextPath("index")
-	_ = os.Remove(g.index + ".lock") // which a kill can leave
-	if err := copyFile(c.git.index, g.index); err != nil {
+	g.Index = c.task.nextPath("index")
+	_ = os.Remove(g.Index + ".lock") // which a kill can leave
+	if err := disk.CopyFile(c.git.Index, g.Index); err != nil {
 		return err
 	}
-	if err := g.set(ctx, afters(changes)); err != nil {
+	if err := g.Set(ctx, git.Afters(changes)); err != nil {
 		return err
 	}
-	_, _ = g.run(ctx, "update-index", "-q", "--refresh") // a failure only costs time
+	_, _ = g.Run(ctx, "update-index", "-q", "--refresh") // a failure only costs time
 	return writeJSON(c.task.path(nextStartFile), c.from)
 }
 
 // moveStart makes a prepared starting point the present one. After a kill it does what is left.
 func (t *Task) moveStart() error {
-	if !exists(t.path(nextStartFile)) {
+	if !disk.Exists(t.path(nextStartFile)) {
 		return nil
 	}
 	for _, name := range slices.Concat(ruleFiles, []string{"index"}) {
-		err := whileBusy(func() error { return os.Rename(t.nextPath(name), t.path(gitDir, name)) })
+		err := disk.WhileBusy(func() error { return os.Rename(t.nextPath(name), t.path(gitDir, name)) })
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
-	return whileBusy(func() error { return os.Rename(t.path(nextStartFile), t.path(startFile)) })
+	return disk.WhileBusy(func() error { return os.Rename(t.path(nextStartFile), t.path(startFile)) })
 }

@@ -3,6 +3,8 @@ package worktree
 import (
 	"errors"
 	"testing"
+
+	"dshbridge/tools/journal"
 )
 
 func (f *fixture) refresh(task *Task) []Clash {
@@ -91,10 +93,10 @@ func TestAFailedRefreshKeepsTheOldRules(t *testing.T) {
 	task := f.begin("", true)
 	f.sh(task.Workdir, `echo task > c`)
 	f.sh(f.dir, `echo c > .git/info/exclude; echo user >> b`)
-	original := beforeStep
-	t.Cleanup(func() { beforeStep = original })
+	original := journal.BeforeStep
+	t.Cleanup(func() { journal.BeforeStep = original })
 	for steps := range 4 {
-		beforeStep = func() error {
+		journal.BeforeStep = func() error {
 			if steps--; steps < 0 {
 				return errors.New("disk full")
 			}
@@ -105,7 +107,7 @@ func TestAFailedRefreshKeepsTheOldRules(t *testing.T) {
 		must(t, task.Recover(t.Context()))
 		equal(t, "A c +1 -0", f.changes(task))
 	}
-	beforeStep = original
+	journal.BeforeStep = original
 	f.refresh(task)
 	equal(t, []string{"c (ignored)"}, f.review(task, 0).LeftOut)
 }

@@ -9,6 +9,9 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // A repository is a checkout's own git data. It is read, and never obeyed.
@@ -24,11 +27,11 @@ type repository struct {
 func findRepository(folder string) (*repository, error) {
 	for root := folder; ; root = filepath.Dir(root) {
 		dir := filepath.Join(root, ".git")
-		if target, ok := strings.CutPrefix(readSmall(dir), "gitdir: "); ok {
+		if target, ok := strings.CutPrefix(disk.ReadSmall(dir), "gitdir: "); ok {
 			dir = resolve(root, target)
 		}
-		if readSmall(filepath.Join(dir, "HEAD")) != "" {
-			return &repository{root: root, dir: dir, common: resolve(dir, readSmall(filepath.Join(dir, "commondir")))}, nil
+		if disk.ReadSmall(filepath.Join(dir, "HEAD")) != "" {
+			return &repository{root: root, dir: dir, common: resolve(dir, disk.ReadSmall(filepath.Join(dir, "commondir")))}, nil
 		}
 		if root == filepath.Dir(root) {
 			return nil, errors.New("the folder is not in a git checkout; run git init there")
@@ -64,7 +67,7 @@ func Top(folder string) string {
 }
 
 func (r *repository) isReftable() bool {
-	return exists(filepath.Join(r.common, "reftable", "tables.list"))
+	return disk.Exists(filepath.Join(r.common, "reftable", "tables.list"))
 }
 
 // resolve reads a path out of a line in one of git's files.
@@ -80,16 +83,16 @@ func resolve(base, line string) string {
 func (r *repository) readSettings(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second) // it may include a pipe
 	defer cancel()
-	cmd := gitCommand(ctx, r.root, "config", "--list", "-z")
+	cmd := git.Command(ctx, r.root, "config", "--list", "-z")
 	cmd.Env = append(cmd.Env, "GIT_DIR="+r.dir)
 	for _, name := range []string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"} {
 		if value, ok := os.LookupEnv(name); ok {
 			cmd.Env = append(cmd.Env, name+"="+value)
 		}
 	}
-	out, err := output(ctx, cmd)
+	out, err := git.Output(ctx, cmd)
 	r.settings = map[string]string{}
-	for _, setting := range fields(out) {
+	for _, setting := range git.Fields(out) {
 		key, value, hasValue := strings.Cut(setting, "\n")
 		if !hasValue {
 			value = "true"
@@ -105,7 +108,7 @@ func (r *repository) carried(keys ...string) string {
 	for _, key := range keys {
 		if value, ok := r.settings[key]; ok {
 			section, name, _ := strings.Cut(key, ".")
-			fmt.Fprintf(&text, "[%s]\n\t%s = %s\n", section, name, quote(value))
+			fmt.Fprintf(&text, "[%s]\n\t%s = %s\n", section, name, git.Quote(value))
 		}
 	}
 	return text.String()
@@ -119,7 +122,7 @@ func (r *repository) skeleton(rulesDir string) map[string]string {
 		"refs/":         "",
 		"objects/pack/": "",
 		"config": "[core]\n\trepositoryformatversion = 1\n\tbare = false\n\tlongpaths = true\n" +
-			"\tattributesFile = " + quote(filepath.ToSlash(filepath.Join(rulesDir, globalAttributesFile))) + "\n" +
+			"\tattributesFile = " + git.Quote(filepath.ToSlash(filepath.Join(rulesDir, globalAttributesFile))) + "\n" +
 			r.carried("extensions.objectformat", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks",
 				"core.ignorecase", "core.precomposeunicode"),
 		"info/exclude":    r.globalRules("core.excludesfile", "ignore") + r.infoRules("exclude") + ownFolderRules,
@@ -146,11 +149,11 @@ func (r *repository) objectDirs() []string {
 	dirs := []string{filepath.Join(r.common, "objects")}
 	seen := map[string]bool{dirs[0]: true}
 	for i := 0; i < len(dirs) && i < 16; i++ {
-		for line := range strings.Lines(readSmall(filepath.Join(dirs[i], "info", "alternates"))) {
+		for line := range strings.Lines(disk.ReadSmall(filepath.Join(dirs[i], "info", "alternates"))) {
 			if unquoted, err := strconv.Unquote(strings.TrimSpace(line)); err == nil {
 				line = unquoted
 			}
-			if dir := resolve(dirs[i], line); !seen[dir] && exists(dir) {
+			if dir := resolve(dirs[i], line); !seen[dir] && disk.Exists(dir) {
 				seen[dir] = true
 				dirs = append(dirs, dir)
 			}
@@ -161,11 +164,11 @@ func (r *repository) objectDirs() []string {
 
 // copyIndex copies the index, and the shared part of a split one, into dir.
 func (r *repository) copyIndex(dir string) error {
-	err := copyIfPresent(filepath.Join(r.dir, "index"), filepath.Join(dir, "index"))
+	err := disk.CopyIfPresent(filepath.Join(r.dir, "index"), filepath.Join(dir, "index"))
 	entries, _ := os.ReadDir(r.dir)
 	for _, entry := range entries {
 		if name := entry.Name(); strings.HasPrefix(name, "sharedindex.") {
-			err = errors.Join(err, copyIfPresent(filepath.Join(r.dir, name), filepath.Join(dir, name)))
+			err = errors.Join(err, disk.CopyIfPresent(filepath.Join(r.dir, name), filepath.Join(dir, name)))
 		}
 	}
 	return err

@@ -7,10 +7,13 @@ import (
 	"maps"
 	"os"
 	"slices"
+
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // reverse plans the edits that take sets back, and changes nothing in target. They leave out the conflicts.
-func (t *Task) reverse(ctx context.Context, target *os.Root, kind string, newestFirst ...*editSet) (*editSet, *ConflictError, error) {
+func (t *Task) reverse(ctx context.Context, target *os.Root, kind string, newestFirst ...*journal.Set) (*journal.Set, *ConflictError, error) {
 	plan, err := t.newEditSet(kind)
 	if err != nil {
 		return nil, nil, err
@@ -22,11 +25,11 @@ func (t *Task) reverse(ctx context.Context, target *os.Root, kind string, newest
 		}
 	}
 	// Files that go come first, so that it is known what leaves room for those that come back.
-	paths := deletionsFirst(slices.Sorted(maps.Keys(r.made)), func(path string) bool { return r.made[path][len(r.made[path])-1].Before.Exists })
+	paths := disk.DeletionsFirst(slices.Sorted(maps.Keys(r.made)), func(path string) bool { return r.made[path][len(r.made[path])-1].Before.Exists })
 	conflicts := &ConflictError{outcome: "undone"}
 	for _, path := range paths {
 		if err := conflicts.collect(path, errors.Join(ctx.Err(), r.planFile(ctx, path))); err != nil {
-			plan.close()
+			plan.Close()
 			return nil, nil, err
 		}
 	}
@@ -34,35 +37,35 @@ func (t *Task) reverse(ctx context.Context, target *os.Root, kind string, newest
 }
 
 type madeEdit struct {
-	edit
-	set *editSet
+	journal.Edit
+	set *journal.Set
 }
 
 type reverser struct {
 	task    *Task
 	target  *os.Root
-	plan    *editSet
+	plan    *journal.Set
 	made    map[string][]madeEdit // the newest first
 	deleted map[string]bool       // by the plan
 	going   deletedFiles
 }
 
 func (r *reverser) planFile(ctx context.Context, path string) error {
-	found, _, err := look(r.target, path)
+	found, _, err := disk.Look(r.target, path)
 	if err != nil {
 		return err
 	}
 	if r.going.has(path, found) {
 		found = nil
 	}
-	now, err := readContent(r.target, path, found)
+	now, err := journal.ReadContent(r.target, path, found)
 	if err != nil {
 		return err
 	}
 	result := now
 	for _, e := range r.made[path] {
-		before, err1 := e.set.load(e.Before)
-		after, err2 := e.set.load(e.After)
+		before, err1 := e.set.Load(e.Before)
+		after, err2 := e.set.Load(e.After)
 		if err = errors.Join(err1, err2); err == nil {
 			result, err = r.task.takeOut(ctx, before, after, result)
 		}
@@ -71,7 +74,7 @@ func (r *reverser) planFile(ctx context.Context, path string) error {
 		}
 	}
 	switch {
-	case result.sameData(now) && result.Mode == now.Mode:
+	case result.SameData(now) && result.Mode == now.Mode:
 		return nil
 	case !result.Exists:
 		r.deleted[path] = true
@@ -81,30 +84,30 @@ func (r *reverser) planFile(ctx context.Context, path string) error {
 			return err
 		}
 	}
-	return r.plan.add(path, found, now, result)
+	return r.plan.Add(path, found, now, result)
 }
 
 // takeOut returns a file as it is now, but without the change from before to after.
-func (t *Task) takeOut(ctx context.Context, before, after, now content) (result content, err error) {
+func (t *Task) takeOut(ctx context.Context, before, after, now journal.Content) (result journal.Content, err error) {
 	result = now
-	switch allRegular := before.regular() && after.regular() && now.regular(); {
-	case now.sameData(before), allRegular && after.sameData(before):
-	case now.sameData(after) && !allRegular:
+	switch allRegular := before.Regular() && after.Regular() && now.Regular(); {
+	case now.SameData(before), allRegular && after.SameData(before):
+	case now.SameData(after) && !allRegular:
 		return before, nil
-	case now.sameData(after):
-		result.data = before.data
+	case now.SameData(after):
+		result.Data = before.Data
 	case !now.Exists:
 		return result, conflict("deleted since")
 	case !allRegular:
 		return result, conflict("changed since")
 	default:
-		result.data, err = t.mergeText(ctx, now.data, after.data, before.data)
+		result.Data, err = t.mergeText(ctx, now.Data, after.Data, before.Data)
 		if _, clash := errors.AsType[conflict](err); clash { // git may have converted the line ends since
-			result.data, err = t.mergeText(ctx, toLF(now.data), toLF(after.data), toLF(before.data))
-			result.data = withLineEndsOf(now.data, result.data)
+			result.Data, err = t.mergeText(ctx, toLF(now.Data), toLF(after.Data), toLF(before.Data))
+			result.Data = withLineEndsOf(now.Data, result.Data)
 		}
 	}
-	if runs := before.Mode&0o100 != 0; before.regular() && after.regular() && now.regular() && runs != (after.Mode&0o100 != 0) {
+	if runs := before.Mode&0o100 != 0; before.Regular() && after.Regular() && now.Regular() && runs != (after.Mode&0o100 != 0) {
 		result.Mode = withRunBit(now.Mode, runs)
 	}
 	return result, err

@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // maxNames bounds a list of names in a result.
@@ -48,7 +51,7 @@ func (t *Task) Review(ctx context.Context, endedTurn int) (Review, error) {
 }
 
 type review struct {
-	changes []change
+	changes []git.Change
 	files   []File // one for each change
 	ignored []string
 	nested  []string
@@ -71,7 +74,7 @@ func (c *comparison) review(ctx context.Context) (r review, err error) {
 	}
 	ignored := c.ignored
 	for _, link := range c.links {
-		ignored = append(ignored, rawPath(link))
+		ignored = append(ignored, disk.RawPath(link))
 	}
 	for _, path := range ignored {
 		r.ignored = append(r.ignored, c.newIgnored(string(path), r.changes)...)
@@ -109,7 +112,7 @@ func (r *review) leftOut(flattened bool, skipped []string) (names []string) {
 }
 
 // newIgnored names an ignored file or folder if the task made it, or else what the task made in it.
-func (c *comparison) newIgnored(path string, changes []change) (names []string) {
+func (c *comparison) newIgnored(path string, changes []git.Change) (names []string) {
 	isState := func(folder string) bool { return within(path, folder) }
 	if c.from.isScaffolding(path) || isListed(changes, path) ||
 		!c.task.Isolated && (covers(c.from.Ignored, path) || slices.ContainsFunc(c.task.stateFolders(), isState)) {
@@ -119,13 +122,13 @@ func (c *comparison) newIgnored(path string, changes []change) (names []string) 
 	if !c.task.Isolated {
 		old = c.from.Ignored
 	}
-	i, _ := slices.BinarySearch(old, rawPath(path))
+	i, _ := slices.BinarySearch(old, disk.RawPath(path))
 	j, _ := findChange(changes, path)
-	holdsMore := i < len(old) && within(string(old[i]), path) || j < len(changes) && within(changes[j].path, path)
+	holdsMore := i < len(old) && within(string(old[i]), path) || j < len(changes) && within(changes[j].Path, path)
 	if !strings.HasSuffix(path, "/") || !holdsMore {
 		return []string{c.task.relative(path)}
 	}
-	entries, _ := os.ReadDir(filepath.Join(c.git.tree, path))
+	entries, _ := os.ReadDir(filepath.Join(c.git.Tree, path))
 	for _, entry := range entries {
 		inner := path + entry.Name()
 		if entry.IsDir() {
@@ -136,25 +139,25 @@ func (c *comparison) newIgnored(path string, changes []change) (names []string) 
 	return names
 }
 
-func isListed(sorted []change, path string) bool {
+func isListed(sorted []git.Change, path string) bool {
 	_, found := findChange(sorted, path)
 	return found
 }
 
-func findChange(sorted []change, path string) (int, bool) {
-	return slices.BinarySearchFunc(sorted, path, func(c change, path string) int { return strings.Compare(c.path, path) })
+func findChange(sorted []git.Change, path string) (int, bool) {
+	return slices.BinarySearchFunc(sorted, path, func(c git.Change, path string) int { return strings.Compare(c.Path, path) })
 }
 
 // editsInNested goes by times, since the starting point has no files of other repositories.
-func (c *comparison) editsInNested(ctx context.Context, changes []change) (names []string) {
-	root, err := os.OpenRoot(c.git.tree)
+func (c *comparison) editsInNested(ctx context.Context, changes []git.Change) (names []string) {
+	root, err := os.OpenRoot(c.git.Tree)
 	if err != nil {
 		return nil
 	}
 	defer root.Close()
 	for _, nested := range c.from.Nested {
 		top := string(nested)
-		if info, _, _ := look(root, top); info == nil || !info.IsDir() || !within(top, c.git.only) {
+		if info, _, _ := disk.Look(root, top); info == nil || !info.IsDir() || !within(top, c.git.Only) {
 			if covers(c.from.Submodules, top) { // the task has removed it
 				names = append(names, c.task.relative(top))
 			}

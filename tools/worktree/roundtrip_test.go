@@ -3,6 +3,8 @@ package worktree
 import (
 	"path/filepath"
 	"testing"
+
+	"dshbridge/tools/internal/disk"
 )
 
 // Each case runs in place, and in a copy that is then applied. Both must list
@@ -67,7 +69,7 @@ func TestRoundTrip(t *testing.T) {
 				skipOnReftable(t)
 			}
 			f := setUp(t, c.setUp)
-			if c.name == "renamed by case" && exists(filepath.Join(f.dir, "A")) {
+			if c.name == "renamed by case" && disk.Exists(filepath.Join(f.dir, "A")) {
 				t.Skip("the file system ignores case")
 			}
 			f.sh(f.dir, `find .git -type f -path '*objects*' -exec touch -t 200001010000 {} +`)

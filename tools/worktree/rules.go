@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"dshbridge/internal/textfile"
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // globalAttributesFile, in a git directory of the store's, has the attributes that any .gitattributes overrules.
@@ -20,7 +22,7 @@ const globalAttributesFile = "info/global-attributes"
 // readRules reads a file of ignore or attribute rules as Windows may have saved it: with a byte
 // order mark, in UTF-16, or in UTF-8 with lines that PowerShell's >> has appended in UTF-16.
 func readRules(name string) (rules string, hadUTF16 bool) {
-	text := readSmall(name)
+	text := disk.ReadSmall(name)
 	decoded, err := textfile.Decode(name, []byte(text))
 	if rules = string(decoded); err != nil {
 		rules = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\x00", "")
@@ -47,23 +49,23 @@ func (r *repository) infoRules(name string) string {
 }
 
 // addRules appends to a file of rules in the git directory.
-func (g git) addRules(file, rules string) error {
-	name := filepath.Join(g.dir, file)
-	return os.WriteFile(name, []byte(readSmall(name)+rules), 0o600)
+func addRules(g git.Repo, file, rules string) error {
+	name := filepath.Join(g.Dir, file)
+	return os.WriteFile(name, []byte(disk.ReadSmall(name)+rules), 0o600)
 }
 
 // addUTF16Rules gives git the rules of the .gitignore and .gitattributes files that it cannot read.
 func (s *snapshot) addUTF16Rules(ctx context.Context) error {
 	list := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}
 	for _, name := range []string{".gitignore", ".gitattributes"} {
-		list = append(list, ":(glob)"+globEscaper.Replace(s.git.only)+"**/"+name)
-		for dir := path.Clean(s.git.only); dir != "."; {
+		list = append(list, ":(glob)"+globEscaper.Replace(s.git.Only)+"**/"+name)
+		for dir := path.Clean(s.git.Only); dir != "."; {
 			dir = path.Dir(dir)
 			list = append(list, ":(literal)"+path.Join(dir, name))
 		}
 	}
-	out, err := s.git.run(ctx, list...)
-	files := fields(out)
+	out, err := s.git.Run(ctx, list...)
+	files := git.Fields(out)
 	slices.SortFunc(files, func(a, b string) int { return len(path.Dir("/"+a)) - len(path.Dir("/"+b)) }) // the deeper rule wins
 	var attributes string
 	for _, file := range files {
@@ -77,7 +79,7 @@ func (s *snapshot) addUTF16Rules(ctx context.Context) error {
 			s.Converts = true
 		}
 	}
-	return errors.Join(err, s.git.addRules("info/exclude", s.utf16Ignores), s.git.addRules(globalAttributesFile, attributes))
+	return errors.Join(err, addRules(s.git, "info/exclude", s.utf16Ignores), addRules(s.git, globalAttributesFile, attributes))
 }
 
 var (
@@ -109,7 +111,7 @@ func attributesFromTop(dir, rules string) string {
 	var moved strings.Builder
 	for _, line := range attributeLine.FindAllStringSubmatch(rules, -1) {
 		kept := slices.DeleteFunc(strings.Fields(line[3]), func(attribute string) bool { return !lineEndAttribute.MatchString(attribute) })
-		moved.WriteString(quote(fromTop(dir, line[1]+line[2])) + " " + strings.Join(kept, " ") + "\n")
+		moved.WriteString(git.Quote(fromTop(dir, line[1]+line[2])) + " " + strings.Join(kept, " ") + "\n")
 	}
 	return moved.String()
 }

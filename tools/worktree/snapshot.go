@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 	"dshbridge/tools/internal/include"
 )
 
@@ -33,8 +35,8 @@ type snapshot struct {
 	start
 	task      *Task
 	repo      *repository
-	git       git
-	omitted   []entry           // what the user's index has and the starting point lacks: submodules and sparse files
+	git       git.Repo
+	omitted   []git.Entry       // what the user's index has and the starting point lacks: submodules and sparse files
 	sparse    []string          // tracked files that a sparse checkout leaves out
 	encodings map[string]string // by path
 
@@ -66,7 +68,7 @@ func (s *snapshot) setUp() {
 	// A home folder under git holds all that its owner has, nearly all untracked.
 	home, _ := os.UserHomeDir()
 	if home, _ = filepath.EvalSymlinks(home); home == repo.root {
-		s.git.only = t.prefix
+		s.git.Only = t.prefix
 	}
 }
 
@@ -108,42 +110,42 @@ func (t *Task) locate(ctx context.Context) (*repository, error) {
 	}
 	t.root = repo.root
 	if rel, _ := below(repo.root, folder); rel != "." {
-		if t.prefix = spelledOnDisk(repo.root, rel) + "/"; !safePath(rel) {
+		if t.prefix = spelledOnDisk(repo.root, rel) + "/"; !git.SafePath(rel) {
 			return nil, errors.New("the folder is inside .git; give a folder of the working tree")
 		}
 	}
-	if err := checkGit(ctx); err != nil {
+	if err := git.CheckVersion(ctx); err != nil {
 		return nil, err
 	}
 	return repo, repo.readSettings(ctx)
 }
 
 func (s *snapshot) createGitDir(context.Context) error {
-	files := s.repo.skeleton(s.git.dir)
+	files := s.repo.skeleton(s.git.Dir)
 	files[globalAttributesFile] = s.repo.globalRules("core.attributesfile", "attributes")
 	s.Converts = s.repo.enabled("core.autocrlf", false) || strings.TrimSpace(files["info/attributes"]+files[globalAttributesFile]) != "" ||
-		exists(filepath.Join(s.repo.root, ".gitattributes"))
+		disk.Exists(filepath.Join(s.repo.root, ".gitattributes"))
 	files["borrowed/"] = ""
 	files["config"] += privateConfig
 	for _, rel := range s.task.stateFolders() {
 		files["info/exclude"] += include.Literal(rel) + "/\n"
 	}
-	if err := writeFiles(s.git.dir, files); err != nil {
+	if err := disk.WriteFiles(s.git.Dir, files); err != nil {
 		return err
 	}
-	return s.repo.copyIndex(s.git.dir)
+	return s.repo.copyIndex(s.git.Dir)
 }
 
 func (s *snapshot) borrowObjects(ctx context.Context) error {
-	stores, borrowed := s.repo.objectDirs(), s.git.alternates[0]
+	stores, borrowed := s.repo.objectDirs(), s.git.Alternates[0]
 	switch {
 	case s.repo.enabled("index.sparse", false):
 		// Git stores trees even as it reads a sparse index, which would touch linked files.
-		return borrow(ctx, stores, borrowed, copyObject)
+		return git.Borrow(ctx, stores, borrowed, git.CopyObject)
 	case s.task.Isolated:
-		return borrow(ctx, stores, borrowed, linkOrCopy)
-	case borrow(ctx, stores, borrowed, os.Link) != nil:
-		s.git.alternates = append(s.git.alternates, stores...)
+		return git.Borrow(ctx, stores, borrowed, git.LinkOrCopy)
+	case git.Borrow(ctx, stores, borrowed, os.Link) != nil:
+		s.git.Alternates = append(s.git.Alternates, stores...)
 	}
 	return nil
 }
@@ -151,15 +153,15 @@ func (s *snapshot) borrowObjects(ctx context.Context) error {
 // keepUnborrowed serves a task without a copy when links cannot be made: it
 // needs no history, only the files as they were.
 func (s *snapshot) keepUnborrowed(ctx context.Context) error {
-	if len(s.git.alternates) == 1 {
+	if len(s.git.Alternates) == 1 {
 		return nil
 	}
-	all, err := s.git.entries(ctx)
-	var watched []entry
+	all, err := s.git.Entries(ctx)
+	var watched []git.Entry
 	for _, e := range all {
-		if within(e.path, s.task.prefix) {
-			watched = append(watched, e.entry)
+		if within(e.Path, s.task.prefix) {
+			watched = append(watched, e.Entry)
 		}
 	}
-	return errors.Join(err, s.git.keep(ctx, watched))
+	return errors.Join(err, s.git.Keep(ctx, watched))
 }

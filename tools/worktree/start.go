@@ -3,16 +3,18 @@ package worktree
 import (
 	"slices"
 	"time"
+
+	"dshbridge/tools/internal/disk"
 )
 
 // start is what a starting point needs beside its index.
 type start struct {
-	Time     time.Time `json:"time"`
-	IDLength int       `json:"idLength"`
-	Symlinks bool      `json:"symlinks"` // whether the checkout has real links
-	Nested   []rawPath `json:"nested"`   // submodules and other repositories
-	Ignored  []rawPath `json:"ignored"`  // sorted
-	LFS      []rawPath `json:"lfs"`      // sorted
+	Time     time.Time      `json:"time"`
+	IDLength int            `json:"idLength"`
+	Symlinks bool           `json:"symlinks"` // whether the checkout has real links
+	Nested   []disk.RawPath `json:"nested"`   // submodules and other repositories
+	Ignored  []disk.RawPath `json:"ignored"`  // sorted
+	LFS      []disk.RawPath `json:"lfs"`      // sorted
 
 	// An older dshbridge stored none of the rest.
 	Converts  bool `json:"converts,omitempty"` // whether git may convert any file
@@ -20,19 +22,19 @@ type start struct {
 
 	// Of a copy only.
 	identity
-	Branch     string    `json:"branch,omitempty"`     // as a message names it
-	Included   []rawPath `json:"included,omitempty"`   // sorted; a folder ends in a slash
-	Submodules []rawPath `json:"submodules,omitempty"` // those of Nested that were filled, sorted
+	Branch     string         `json:"branch,omitempty"`     // as a message names it
+	Included   []disk.RawPath `json:"included,omitempty"`   // sorted; a folder ends in a slash
+	Submodules []disk.RawPath `json:"submodules,omitempty"` // those of Nested that were filled, sorted
 
 	// Of a copy that has been refreshed.
-	RefreshedAt   time.Time     `json:"refreshedAt,omitzero"`
-	Refreshed     []rawPath     `json:"refreshed,omitempty"`     // the files that came in, sorted
-	RefreshCommit string        `json:"refreshCommit,omitempty"` // in the copy's repository
-	Clashes       []storedClash `json:"clashes,omitempty"`
+	RefreshedAt   time.Time      `json:"refreshedAt,omitzero"`
+	Refreshed     []disk.RawPath `json:"refreshed,omitempty"`     // the files that came in, sorted
+	RefreshCommit string         `json:"refreshCommit,omitempty"` // in the copy's repository
+	Clashes       []storedClash  `json:"clashes,omitempty"`
 }
 
 func (s *start) isLFS(path string) bool {
-	_, found := slices.BinarySearch(s.LFS, rawPath(path))
+	_, found := slices.BinarySearch(s.LFS, disk.RawPath(path))
 	return found
 }
 

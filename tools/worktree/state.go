@@ -7,6 +7,9 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // A State is where a task stands. A task without a copy is Open, then Applied, since its changes
@@ -43,7 +46,7 @@ type stateRecord struct {
 func (t *Task) Closing() Closing {
 	var stored stateRecord
 	err := readJSON(t.path(stateFile), &stored)
-	switch putAway := t.Isolated && exists(t.path(closedDir)); {
+	switch putAway := t.Isolated && disk.Exists(t.path(closedDir)); {
 	case putAway && !stored.State.Closed():
 		return Closing{State: Discarded, KeepDays: DefaultKeepDays} // the record is damaged
 	case err != nil:
@@ -76,14 +79,14 @@ func (t *Task) Close(how Closing) error {
 	if err := writeJSON(t.path(stateFile), stateRecord{formatVersion, how}); err != nil {
 		return err
 	}
-	if !t.Isolated || !how.State.Closed() || exists(t.path(closedDir)) {
+	if !t.Isolated || !how.State.Closed() || disk.Exists(t.path(closedDir)) {
 		return nil
 	}
-	if err := beforeStep(); err != nil {
+	if err := journal.BeforeStep(); err != nil {
 		return err
 	}
 	t.removeStaging()
-	err := whileBusy(func() error { return os.Rename(t.path(copyDir), t.path(closedDir)) })
+	err := disk.WhileBusy(func() error { return os.Rename(t.path(copyDir), t.path(closedDir)) })
 	if errors.Is(err, fs.ErrNotExist) {
 		return os.Mkdir(t.path(closedDir), 0o700)
 	}
@@ -92,16 +95,16 @@ func (t *Task) Close(how Closing) error {
 
 // reopen moves a closed copy back to Workdir.
 func (t *Task) reopen() error {
-	if !exists(t.path(closedDir)) {
+	if !disk.Exists(t.path(closedDir)) {
 		return nil
 	}
 	// A job that outlived the close may have made the folder anew.
-	if exists(t.path(copyDir)) {
+	if disk.Exists(t.path(copyDir)) {
 		if err := os.Rename(t.path(copyDir), t.path(fmt.Sprint("written-after-close-", time.Now().UnixNano()))); err != nil {
 			return err
 		}
 	}
-	if err := whileBusy(func() error { return os.Rename(t.path(closedDir), t.path(copyDir)) }); err != nil {
+	if err := disk.WhileBusy(func() error { return os.Rename(t.path(closedDir), t.path(copyDir)) }); err != nil {
 		return err
 	}
 	_ = writeJSON(t.path(stateFile), stateRecord{formatVersion, Closing{State: Kept}}) // only for its time

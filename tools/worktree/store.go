@@ -20,6 +20,7 @@ import (
 
 	"dshbridge/internal/atomicfile"
 	"dshbridge/internal/textfile"
+	"dshbridge/tools/internal/disk"
 )
 
 const formatVersion = 1
@@ -53,7 +54,7 @@ func (s *Store) dirs() []string {
 
 func (s *Store) taskDir(id string) string {
 	dir := filepath.Join(s.dir, "tasks", id)
-	if s.newDir == "" || exists(dir) {
+	if s.newDir == "" || disk.Exists(dir) {
 		return dir
 	}
 	return filepath.Join(s.newDir, "tasks", id)
@@ -172,7 +173,7 @@ func (s *Store) Copies(ctx context.Context) ([]Copy, error) {
 	for _, dir := range dirs {
 		c := Copy{Path: s.taskDir(dir.Name())}
 		folder := filepath.Join(c.Path, copyDir)
-		if !exists(folder) || exists(filepath.Join(c.Path, closedDir)) {
+		if !disk.Exists(folder) || disk.Exists(filepath.Join(c.Path, closedDir)) {
 			continue
 		}
 		if t, err := s.load(dir.Name()); err == nil {

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"dshbridge/tools/internal/disk"
 )
 
 func (f *fixture) find(session string) *Task {
@@ -27,7 +29,7 @@ func (f *fixture) copies() []Copy {
 
 func TestUnusedStoreTouchesNothing(t *testing.T) {
 	f := setUp(t, "")
-	if f.find("session") != nil || len(f.copies()) > 0 || exists(f.store.dir) {
+	if f.find("session") != nil || len(f.copies()) > 0 || disk.Exists(f.store.dir) {
 		t.Fatal("an empty store holds something")
 	}
 }
@@ -43,7 +45,7 @@ func TestAnyProcessFindsATask(t *testing.T) {
 		f.sh(task.Workdir, `mkdir -p cache/x; chmod -R a-w cache`)
 		must(t, f.find(session).Remove())
 		must(t, task.Remove())
-		if f.find(session) != nil || exists(task.path()) {
+		if f.find(session) != nil || disk.Exists(task.path()) {
 			t.Fatalf("the task of %q is still there", session)
 		}
 	}

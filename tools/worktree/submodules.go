@@ -10,6 +10,9 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // modulesDir, in a task's folder in the store, has a folder like a task's for each filled submodule.
@@ -22,7 +25,7 @@ func (s *snapshot) fillSubmodules(ctx context.Context) error {
 	var group errgroup.Group
 	group.SetLimit(4)
 	for i, e := range s.omitted {
-		if e.mode == modeSubmodule && within(e.path, s.git.only) && isFolderIn(s.task.tree(), e.path) {
+		if e.Mode == git.ModeSubmodule && within(e.Path, s.git.Only) && isFolderIn(s.task.tree(), e.Path) {
 			group.Go(func() (err error) {
 				filled[i], err = s.fill(ctx, e)
 				return err
@@ -36,12 +39,12 @@ func (s *snapshot) fillSubmodules(ctx context.Context) error {
 		}
 		e := &s.omitted[i]
 		g := submodule.task.git(submodule.task.place)
-		g.dir = filepath.Join(g.tree, ".git") // which nobody else has written to yet
-		e.id = cmp.Or(g.head(ctx), e.id)      // so that the copy's git shows the submodule as unchanged
-		s.Submodules = append(s.Submodules, rawPath(e.path))
+		g.Dir = filepath.Join(g.Tree, ".git") // which nobody else has written to yet
+		e.ID = cmp.Or(g.Head(ctx), e.ID)      // so that the copy's git shows the submodule as unchanged
+		s.Submodules = append(s.Submodules, disk.RawPath(e.Path))
 		for kind, paths := range submodule.lacks() {
 			for _, path := range paths {
-				s.missing[kind] = append(s.missing[kind], e.path+"/"+path)
+				s.missing[kind] = append(s.missing[kind], e.Path+"/"+path)
 			}
 		}
 	}
@@ -66,7 +69,7 @@ func isFolderIn(top, path string) bool {
 		return false
 	}
 	defer root.Close()
-	info, _, _ := look(root, path)
+	info, _, _ := disk.Look(root, path)
 	return info != nil && info.IsDir()
 }
 
@@ -80,34 +83,34 @@ func (t *Task) submodule(path string) *Task {
 }
 
 // fill returns nil if the submodule cannot be had.
-func (s *snapshot) fill(ctx context.Context, e entry) (*snapshot, error) {
-	t := s.task.submodule(e.path)
+func (s *snapshot) fill(ctx context.Context, e git.Entry) (*snapshot, error) {
+	t := s.task.submodule(e.Path)
 	repo := repositoryAt(t.root)
-	isCheckedOut := repo != nil && isFolderIn(s.repo.root, e.path)
+	isCheckedOut := repo != nil && isFolderIn(s.repo.root, e.Path)
 	if !isCheckedOut {
-		if repo = s.storedModule(ctx, e.path); repo == nil {
+		if repo = s.storedModule(ctx, e.Path); repo == nil {
 			return nil, nil
 		}
 		repo.root, t.root = t.place, t.place // an empty folder
 	}
 	if !isCheckedOut || s.baseCommit != "" {
-		t.options.Base = e.id
+		t.options.Base = e.ID
 	}
-	submodule := &snapshot{task: t, repo: repo, patterns: s.patterns.Below(e.path)}
+	submodule := &snapshot{task: t, repo: repo, patterns: s.patterns.Below(e.Path)}
 	if repo.readSettings(ctx) != nil || os.MkdirAll(t.path(), 0o700) != nil || submodule.take(ctx) != nil {
-		return nil, errors.Join(removeAll(t.path()), removeAll(t.place), os.Mkdir(t.place, 0o777))
+		return nil, errors.Join(disk.RemoveAll(t.path()), disk.RemoveAll(t.place), os.Mkdir(t.place, 0o777))
 	}
 	return submodule, nil
 }
 
 // storedModule finds the repository of a submodule that is not checked out, as in a linked worktree.
 func (s *snapshot) storedModule(ctx context.Context, path string) *repository {
-	out, _ := s.git.run(ctx, "config", "-z", "--no-includes", "--blob", ":.gitmodules", "--get-regexp", `^submodule\..*\.path$`)
-	for _, setting := range fields(out) {
+	out, _ := s.git.Run(ctx, "config", "-z", "--no-includes", "--blob", ":.gitmodules", "--get-regexp", `^submodule\..*\.path$`)
+	for _, setting := range git.Fields(out) {
 		key, value, _ := strings.Cut(setting, "\n")
 		name := strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
 		for _, holder := range []string{s.repo.dir, s.repo.common} {
-			if dir := filepath.Join(holder, "modules", name); value == path && safePath(name) && exists(filepath.Join(dir, "HEAD")) {
+			if dir := filepath.Join(holder, "modules", name); value == path && git.SafePath(name) && disk.Exists(filepath.Join(dir, "HEAD")) {
 				return &repository{dir: dir, common: dir}
 			}
 		}

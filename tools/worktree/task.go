@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"dshbridge/internal/atomicfile"
+	"dshbridge/tools/internal/disk"
 )
 
 // What a task's folder in the store holds.
@@ -73,7 +74,7 @@ func (t *Task) tree() string {
 		return t.root
 	case t.place != "":
 		return t.place
-	case exists(t.path(closedDir)):
+	case disk.Exists(t.path(closedDir)):
 		return t.path(closedDir, filepath.Base(t.root))
 	}
 	return t.path(copyDir, filepath.Base(t.root))
@@ -102,7 +103,7 @@ func (s *Store) BeginWith(ctx context.Context, folder string, isolate bool, opti
 		return nil, err
 	}
 	if err := t.begin(ctx); err != nil {
-		return nil, errors.Join(err, removeAll(t.path()))
+		return nil, errors.Join(err, disk.RemoveAll(t.path()))
 	}
 	return t, nil
 }
@@ -121,7 +122,7 @@ func (t *Task) begin(ctx context.Context) error {
 		return fmt.Errorf("cannot make a private copy of %s: %w", t.Source, err)
 	default:
 		t.Reason = err.Error()
-		if err := removeAll(t.path(gitDir)); err != nil {
+		if err := disk.RemoveAll(t.path(gitDir)); err != nil {
 			return err
 		}
 	}
@@ -153,7 +154,7 @@ func (t *Task) Remove() error {
 	if err := t.forget(); err != nil {
 		return err
 	}
-	return removeAll(t.path())
+	return disk.RemoveAll(t.path())
 }
 
 // forget comes first in deleting a task: a half-removed copy must never pass for a task that deleted files.
@@ -171,7 +172,7 @@ func (t *Task) forget() error {
 }
 
 // IsRemoved reports whether the task has been deleted since it was read.
-func (t *Task) IsRemoved() bool { return !exists(t.path(recordFile)) }
+func (t *Task) IsRemoved() bool { return !disk.Exists(t.path(recordFile)) }
 
 // CopyPath is where the task's folder in its copy is now, closed or not.
 func (t *Task) CopyPath() string { return filepath.Join(t.tree(), t.prefix) }

@@ -4,6 +4,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 // booby fills a repository with settings that each run $TRAP, or mislead.
@@ -25,7 +28,7 @@ func trapped(t *testing.T, script string) *fixture {
 	trap := filepath.Join(t.TempDir(), "trap")
 	t.Setenv("TRAP", trap)
 	f := setUp(t, `printf '#!/bin/sh\necho "$0 $*" >> "%s.ran"\n' "$TRAP" > "$TRAP"; chmod +x "$TRAP";`+script)
-	t.Cleanup(func() { equal(t, "", readSmall(trap+".ran")) })
+	t.Cleanup(func() { equal(t, "", disk.ReadSmall(trap+".ran")) })
 	return f
 }
 
@@ -88,14 +91,14 @@ func TestInheritedVariablesAreDropped(t *testing.T) {
 func TestIndexWithAnEscapingPathIsRefused(t *testing.T) {
 	f := setUp(t, `mkdir xx; echo x > xx/out;`+committed)
 	index := filepath.Join(f.dir, ".git", "index")
-	must(t, writeFiles(filepath.Dir(index), map[string]string{"index": strings.Replace(readSmall(index), "xx/out", "../out", 1)}))
+	must(t, disk.WriteFiles(filepath.Dir(index), map[string]string{"index": strings.Replace(disk.ReadSmall(index), "xx/out", "../out", 1)}))
 	_, err := f.store.Begin(t.Context(), f.dir, true)
 	failsWith(t, err, `unsafe path "../out"`)
 }
 
 func TestSafePath(t *testing.T) {
 	for _, path := range []string{"a", ".gitignore", ".github/x", "a..b", "x.git/y", "-rf", "新"} {
-		if !safePath(path) {
+		if !git.SafePath(path) {
 			t.Errorf("%q is refused", path)
 		}
 	}
@@ -103,7 +106,7 @@ func TestSafePath(t *testing.T) {
 		"", ".", "/a", "../a", "a/../b", "a//b", ".git", "a/.GiT/b", ".git./a", ".git /a", "GIT~1/a",
 		".git::$INDEX_ALLOCATION/a", `a\.git\b`, ".g\u200cit/a",
 	} {
-		if safePath(path) {
+		if git.SafePath(path) {
 			t.Errorf("%q is allowed", path)
 		}
 	}

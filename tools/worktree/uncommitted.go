@@ -8,6 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/internal/disk"
 )
 
 func (s *snapshot) addUncommitted(ctx context.Context) error {
@@ -24,11 +27,11 @@ func (s *snapshot) addUncommitted(ctx context.Context) error {
 			return err
 		}
 		for _, path := range nested {
-			if !slices.Contains(s.Nested, rawPath(path)) {
-				s.Nested = append(s.Nested, rawPath(path))
+			if !slices.Contains(s.Nested, disk.RawPath(path)) {
+				s.Nested = append(s.Nested, disk.RawPath(path))
 			}
 		}
-		if err := s.git.capture(ctx, uncommitted, &s.start); err != nil || s.task.Isolated {
+		if err := capture(ctx, s.git, uncommitted, &s.start); err != nil || s.task.Isolated {
 			return err
 		}
 		s.Ignored = ignored
@@ -44,14 +47,14 @@ const (
 
 var errTooMuch = errors.New("more than 50,000 files or 1 GiB are untracked")
 
-func (s *snapshot) refuseTooMuch(uncommitted []entry) error {
+func (s *snapshot) refuseTooMuch(uncommitted []git.Entry) error {
 	var files, size int64
 	var worst string
 	shares := map[string]int64{}
 	for _, e := range uncommitted {
-		if info, err := os.Lstat(filepath.Join(s.repo.root, e.path)); err == nil && !e.present() {
+		if info, err := os.Lstat(filepath.Join(s.repo.root, e.Path)); err == nil && !e.Present() {
 			files, size = files+1, size+info.Size()
-			top, _, _ := strings.Cut(strings.TrimPrefix(e.path, s.task.prefix), "/")
+			top, _, _ := strings.Cut(strings.TrimPrefix(e.Path, s.task.prefix), "/")
 			if shares[top] += max(info.Size(), maxUntrackedBytes/maxUntrackedFiles); shares[top] > shares[worst] {
 				worst = top
 			}

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"dshbridge/tools/git"
+	"dshbridge/tools/journal"
 )
 
 // ErrNothingToUndo is Undo's answer for a task that is neither closed nor in the checkout.
@@ -37,7 +40,7 @@ func (t *Task) Undo(ctx context.Context) (undone Undone, err error) {
 	case len(sets) == 0 && !(t.Isolated && closing.State.Closed()):
 		return undone, ErrNothingToUndo
 	case t.Isolated:
-		return undone, errors.Join(beforeStep(), t.reopen())
+		return undone, errors.Join(journal.BeforeStep(), t.reopen())
 	case closing.State.Closed():
 		if closing.State = Discarded; undone.Redone {
 			closing.State = Applied
@@ -48,12 +51,12 @@ func (t *Task) Undo(ctx context.Context) (undone Undone, err error) {
 }
 
 // toUndo returns the sets that the next undo takes back, the newest first.
-func (t *Task) toUndo(ctx context.Context) ([]*editSet, error) {
+func (t *Task) toUndo(ctx context.Context) ([]*journal.Set, error) {
 	if !t.Isolated {
 		return t.toUndoInPlace(ctx)
 	}
 	sets, err := t.doneEditSets()
-	if i := slices.IndexFunc(sets, func(s *editSet) bool { return s.Kind != kindApply }); i >= 0 {
+	if i := slices.IndexFunc(sets, func(s *journal.Set) bool { return s.Kind != kindApply }); i >= 0 {
 		sets = sets[:i]
 	}
 	return sets, err
@@ -68,9 +71,9 @@ func (t *Task) IsInCheckout() bool {
 	return len(sets) == 0 || sets[0].Kind != kindUndo || sets[0].Name < t.lastTurn().Name
 }
 
-func (t *Task) undoSets(ctx context.Context, sets []*editSet) (undone Undone, err error) {
+func (t *Task) undoSets(ctx context.Context, sets []*journal.Set) (undone Undone, err error) {
 	for _, s := range sets {
-		defer s.close()
+		defer s.Close()
 	}
 	unlock, err := t.lockCheckout(ctx)
 	if err != nil {
@@ -93,7 +96,7 @@ func (t *Task) undoSets(ctx context.Context, sets []*editSet) (undone Undone, er
 	if err != nil {
 		return undone, err
 	}
-	defer set.close()
+	defer set.Close()
 	if len(conflicts.Files) > 0 {
 		return undone, conflicts
 	}
@@ -104,8 +107,8 @@ func (t *Task) undoSets(ctx context.Context, sets []*editSet) (undone Undone, er
 }
 
 // counted lists what a set changes, with counts of lines.
-func (t *Task) counted(ctx context.Context, set *editSet) ([]File, error) {
-	files := set.files()
+func (t *Task) counted(ctx context.Context, set *journal.Set) ([]File, error) {
+	files := filesOf(set)
 	if len(files) == 0 {
 		return files, nil
 	}
@@ -118,23 +121,23 @@ func (t *Task) counted(ctx context.Context, set *editSet) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	i, err := g.importTo(ctx, "HEAD", "", "dshbridge <> 0 +0000")
+	i, err := g.ImportTo(ctx, "HEAD", "", "dshbridge <> 0 +0000")
 	if err != nil {
 		return nil, err
 	}
-	for _, side := range []func(edit) storedContent{func(e edit) storedContent { return e.Before }, func(e edit) storedContent { return e.After }} {
-		i.commit("", "")
+	for _, side := range []func(journal.Edit) journal.Stored{func(e journal.Edit) journal.Stored { return e.Before }, func(e journal.Edit) journal.Stored { return e.After }} {
+		i.Commit("", "")
 		for n, e := range set.Edits {
-			c, failed := set.load(side(e))
+			c, failed := set.Load(side(e))
 			err = errors.Join(err, failed)
-			i.setData(fmt.Sprint(n), modeFile, c.data)
+			i.SetData(fmt.Sprint(n), git.ModeFile, c.Data)
 		}
 	}
-	if _, err := i.finish(err); err != nil {
+	if _, err := i.Finish(err); err != nil {
 		return nil, err
 	}
-	out, err := g.run(ctx, "diff-tree", "-z", "--numstat", "--no-renames", "HEAD^", "HEAD")
-	counts := parseNumstat(fields(out))
+	out, err := g.Run(ctx, "diff-tree", "-z", "--numstat", "--no-renames", "HEAD^", "HEAD")
+	counts := parseNumstat(git.Fields(out))
 	for n := range files {
 		count := counts[fmt.Sprint(n)]
 		files[n].Added, files[n].Removed, files[n].Binary = count.Added, count.Removed, count.Binary

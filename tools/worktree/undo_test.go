@@ -4,6 +4,8 @@ import (
 	"errors"
 	"strings"
 	"testing"
+
+	"dshbridge/tools/internal/disk"
 )
 
 // applyAndClose does what closing with apply does.
@@ -146,7 +148,7 @@ func TestLeftOut(t *testing.T) {
 				equal(t, before, f.sh(f.dir, `ls -ld build 2>&1 || :`))
 			}
 			must(t, task.Close(Closing{State: Applied}))
-			equal(t, false, exists(task.Workdir))
+			equal(t, false, disk.Exists(task.Workdir))
 			equal(t, taken.LeftOut, f.review(task, 0).LeftOut)
 			f.undo(task)
 			equal(t, worked, f.contents(task.Workdir))

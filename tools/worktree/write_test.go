@@ -7,10 +7,12 @@ import (
 	"time"
 
 	"dshbridge/dsh/dshtest/need"
+	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // writeWithoutGit replaces a folder's file, so that Windows' refusals can be met where there is no git.
-func writeWithoutGit(t *testing.T, dir, name string, after content) {
+func writeWithoutGit(t *testing.T, dir, name string, after journal.Content) {
 	t.Helper()
 	task := &Task{store: NewStore(t.TempDir()), id: "x"}
 	target, err := os.OpenRoot(dir)
@@ -18,19 +20,19 @@ func writeWithoutGit(t *testing.T, dir, name string, after content) {
 	defer target.Close()
 	set, err := task.newEditSet(kindApply)
 	must(t, err)
-	defer set.close()
-	found, _, err := look(target, name)
+	defer set.Close()
+	found, _, err := disk.Look(target, name)
 	must(t, err)
-	before, err := readContent(target, name, found)
+	before, err := journal.ReadContent(target, name, found)
 	must(t, err)
-	must(t, set.add(name, found, before, after))
+	must(t, set.Add(name, found, before, after))
 	must(t, task.writeCheckout(t.Context(), target, set))
-	equal(t, false, exists(filepath.Join(dir, task.stagingDir())))
+	equal(t, false, disk.Exists(filepath.Join(dir, task.stagingDir())))
 }
 
 func TestReadOnlyAndHeldFilesAreWritten(t *testing.T) {
 	for _, mode := range []os.FileMode{0o444, 0o666} {
-		for _, after := range []content{{Exists: true, Mode: mode, data: []byte("new")}, {}} {
+		for _, after := range []journal.Content{{Exists: true, Mode: mode, Data: []byte("new")}, {}} {
 			dir := t.TempDir()
 			name := filepath.Join(dir, "a")
 			must(t, os.WriteFile(name, []byte("old"), mode))
@@ -38,7 +40,7 @@ func TestReadOnlyAndHeldFilesAreWritten(t *testing.T) {
 			must(t, err)
 			time.AfterFunc(100*time.Millisecond, func() { _ = editor.Close() })
 			writeWithoutGit(t, dir, "a", after)
-			equal(t, string(after.data), readSmall(name))
+			equal(t, string(after.Data), disk.ReadSmall(name))
 			if info, err := os.Stat(name); after.Exists {
 				must(t, err)
 				equal(t, mode&0o200, info.Mode()&0o200)
@@ -50,7 +52,7 @@ func TestReadOnlyAndHeldFilesAreWritten(t *testing.T) {
 func TestLinksHaveThePlatformsSeparators(t *testing.T) {
 	need.Symlinks(t)
 	dir := t.TempDir()
-	writeWithoutGit(t, dir, "link", content{Exists: true, Mode: os.ModeSymlink, data: []byte("d/f")})
+	writeWithoutGit(t, dir, "link", journal.Content{Exists: true, Mode: os.ModeSymlink, Data: []byte("d/f")})
 	target, err := os.Readlink(filepath.Join(dir, "link"))
 	must(t, err)
 	equal(t, filepath.Join("d", "f"), target)

@@ -1,4 +1,4 @@
-package worktree
+package disk
 
 import (
 	"errors"
@@ -23,8 +23,8 @@ func isBusy(err error) bool {
 		(errors.Is(err, winAccessDenied) || errors.Is(err, winSharingViolation) || errors.Is(err, winLockViolation))
 }
 
-// whileBusy repeats an operation on a file for about two and a half seconds, if another program holds it.
-func whileBusy(operation func() error) error {
+// WhileBusy repeats an operation on a file for about two and a half seconds, if another program holds it.
+func WhileBusy(operation func() error) error {
 	for pause := 10 * time.Millisecond; ; pause *= 2 {
 		if err := operation(); err == nil || !isBusy(err) || pause > 2*time.Second {
 			return err
@@ -33,17 +33,17 @@ func whileBusy(operation func() error) error {
 	}
 }
 
-// IsDiskFull reports whether a write failed for lack of space.
-func IsDiskFull(err error) bool {
+// IsFull reports whether a write failed for lack of space.
+func IsFull(err error) bool {
 	if runtime.GOOS == "windows" {
 		return errors.Is(err, winDiskFull) || errors.Is(err, winHandleDiskFull)
 	}
 	return errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) || errors.Is(err, syscall.EFBIG)
 }
 
-// rename also replaces a read-only file, which Windows refuses by itself.
-func rename(root *os.Root, from, to string) error {
-	return whileBusy(func() error {
+// Rename also replaces a read-only file, which Windows refuses by itself.
+func Rename(root *os.Root, from, to string) error {
+	return WhileBusy(func() error {
 		err := root.Rename(from, to)
 		if !isBusy(err) {
 			return err

@@ -1,4 +1,5 @@
-package worktree
+// Package disk has the file operations that git, journal and worktree share.
+package disk
 
 import (
 	"errors"
@@ -10,9 +11,9 @@ import (
 	"syscall"
 )
 
-// look is Lstat that follows no link on the way either. If a parent of path is
+// Look is Lstat that follows no link on the way either. If a parent of path is
 // not a folder, it returns that parent. The info is nil when nothing is there.
-func look(root *os.Root, path string) (info fs.FileInfo, obstacle string, err error) {
+func Look(root *os.Root, path string) (info fs.FileInfo, obstacle string, err error) {
 	for end := range len(path) + 1 {
 		if end < len(path) && path[end] != '/' {
 			continue
@@ -29,18 +30,18 @@ func look(root *os.Root, path string) (info fs.FileInfo, obstacle string, err er
 	return info, "", nil
 }
 
-// storable reports whether git can hold such a file.
-func storable(info fs.FileInfo) bool {
+// Storable reports whether git can hold such a file.
+func Storable(info fs.FileInfo) bool {
 	return info != nil && (info.Mode().IsRegular() || info.Mode().Type() == fs.ModeSymlink)
 }
 
-func exists(name string) bool {
+func Exists(name string) bool {
 	_, err := os.Lstat(name)
 	return !errors.Is(err, fs.ErrNotExist)
 }
 
-// openRegular opens a file that someone may have replaced by a pipe or a device.
-func openRegular(open func(string, int, fs.FileMode) (*os.File, error), name string) (*os.File, fs.FileInfo, error) {
+// OpenRegular opens a file that someone may have replaced by a pipe or a device.
+func OpenRegular(open func(string, int, fs.FileMode) (*os.File, error), name string) (*os.File, fs.FileInfo, error) {
 	file, err := open(name, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
 		return nil, nil, err
@@ -55,9 +56,9 @@ func openRegular(open func(string, int, fs.FileMode) (*os.File, error), name str
 	return file, info, nil
 }
 
-// readSmall returns the start of one of git's small files, or nothing.
-func readSmall(name string) string {
-	file, _, err := openRegular(os.OpenFile, name)
+// ReadSmall returns the start of one of git's small files, or nothing.
+func ReadSmall(name string) string {
+	file, _, err := OpenRegular(os.OpenFile, name)
 	if err != nil {
 		return ""
 	}
@@ -66,8 +67,8 @@ func readSmall(name string) string {
 	return string(data)
 }
 
-func readFile(root *os.Root, name string) ([]byte, error) {
-	file, _, err := openRegular(root.OpenFile, name)
+func ReadFile(root *os.Root, name string) ([]byte, error) {
+	file, _, err := OpenRegular(root.OpenFile, name)
 	if err != nil {
 		return nil, err
 	}
@@ -75,11 +76,11 @@ func readFile(root *os.Root, name string) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-// copyFile keeps the time too: from that of an index, git knows which of its
+// CopyFile keeps the time too: from that of an index, git knows which of its
 // entries are too young to be trusted. It never writes into a file that is
 // there, which may be a hard link to one of the user's.
-func copyFile(from, to string) error {
-	in, info, err := openRegular(os.OpenFile, from)
+func CopyFile(from, to string) error {
+	in, info, err := OpenRegular(os.OpenFile, from)
 	if err != nil {
 		return err
 	}
@@ -93,15 +94,15 @@ func copyFile(from, to string) error {
 	return errors.Join(err, out.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
-func copyIfPresent(from, to string) error {
-	if err := copyFile(from, to); !errors.Is(err, fs.ErrNotExist) {
+func CopyIfPresent(from, to string) error {
+	if err := CopyFile(from, to); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-// writeFiles creates files below dir; a name that ends in a slash is a folder.
-func writeFiles(dir string, files map[string]string) error {
+// WriteFiles creates files below dir; a name that ends in a slash is a folder.
+func WriteFiles(dir string, files map[string]string) error {
 	for name, text := range files {
 		folder, base := filepath.Split(name)
 		err := os.MkdirAll(filepath.Join(dir, folder), 0o700)
@@ -115,8 +116,8 @@ func writeFiles(dir string, files map[string]string) error {
 	return nil
 }
 
-// removeAll also removes folders that were made read-only, as module caches are.
-func removeAll(dir string) error {
+// RemoveAll also removes folders that were made read-only, as module caches are.
+func RemoveAll(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}

@@ -1,4 +1,4 @@
-package worktree
+package git
 
 import (
 	"bufio"
@@ -13,11 +13,13 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"dshbridge/tools/internal/disk"
 )
 
-// borrow places the objects of the stores in from into the store to, so that
+// Borrow places the objects of the stores in from into the store to, so that
 // they outlive the owner's garbage collection. Place is os.Link or the like.
-func borrow(ctx context.Context, from []string, to string, place func(from, to string) error) (err error) {
+func Borrow(ctx context.Context, from []string, to string, place func(from, to string) error) (err error) {
 	// A file that vanishes has just been repacked, and the next round finds it.
 	for range 3 {
 		if err = borrowOnce(ctx, from, to, place); !errors.Is(err, fs.ErrNotExist) {
@@ -44,7 +46,7 @@ func borrowOnce(ctx context.Context, from []string, to string, place func(from, 
 		if err := loose.Wait(); err != nil {
 			return err
 		}
-		if packs := filepath.Join(store, "pack"); exists(packs) {
+		if packs := filepath.Join(store, "pack"); disk.Exists(packs) {
 			if err := borrowFolder(ctx, packs, filepath.Join(to, "pack"), place); err != nil {
 				return err
 			}
@@ -71,50 +73,50 @@ func borrowFolder(ctx context.Context, from, to string, place func(from, to stri
 	return nil
 }
 
-func linkOrCopy(from, to string) error {
+func LinkOrCopy(from, to string) error {
 	if os.Link(from, to) == nil {
 		return nil
 	}
-	return copyObject(from, to)
+	return CopyObject(from, to)
 }
 
-// copyObject skips one that is already there, so it must never leave half of one.
-func copyObject(from, to string) error {
-	if exists(to) {
+// CopyObject skips one that is already there, so it must never leave half of one.
+func CopyObject(from, to string) error {
+	if disk.Exists(to) {
 		return nil
 	}
-	if err := copyFile(from, to+".tmp"); err != nil {
+	if err := disk.CopyFile(from, to+".tmp"); err != nil {
 		return err
 	}
-	return whileBusy(func() error { return os.Rename(to+".tmp", to) })
+	return disk.WhileBusy(func() error { return os.Rename(to+".tmp", to) })
 }
 
-// keep copies the blobs of entries into g's own object store.
-func (g git) keep(ctx context.Context, entries []entry) error {
+// Keep copies the blobs of entries into g's own object store.
+func (g Repo) Keep(ctx context.Context, entries []Entry) error {
 	var ids strings.Builder
 	for _, e := range entries {
-		if e.present() {
-			ids.WriteString(e.id + "\n")
+		if e.Present() {
+			ids.WriteString(e.ID + "\n")
 		}
 	}
 	if ids.Len() == 0 {
 		return nil
 	}
-	cmd := g.command(ctx, "pack-objects", "-q", "--window=0", filepath.Join(g.objects, "pack", "pack"))
+	cmd := g.Command(ctx, "pack-objects", "-q", "--window=0", filepath.Join(g.Objects, "pack", "pack"))
 	cmd.Stdin = strings.NewReader(ids.String())
-	_, err := output(ctx, cmd)
+	_, err := Output(ctx, cmd)
 	return err
 }
 
-// blobReader reads many blobs through one process.
-type blobReader struct {
+// BlobReader reads many blobs through one process.
+type BlobReader struct {
 	cmd *exec.Cmd
 	in  io.WriteCloser
 	out *bufio.Reader
 }
 
-func (g git) blobs(ctx context.Context) (*blobReader, error) {
-	cmd := g.command(ctx, "cat-file", "--batch")
+func (g Repo) Blobs(ctx context.Context) (*BlobReader, error) {
+	cmd := g.Command(ctx, "cat-file", "--batch")
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err
@@ -123,10 +125,10 @@ func (g git) blobs(ctx context.Context) (*blobReader, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &blobReader{cmd, in, bufio.NewReader(out)}, cmd.Start()
+	return &BlobReader{cmd, in, bufio.NewReader(out)}, cmd.Start()
 }
 
-func (b *blobReader) read(id string) ([]byte, error) {
+func (b *BlobReader) Read(id string) ([]byte, error) {
 	if _, err := fmt.Fprintln(b.in, id); err != nil {
 		return nil, err
 	}
@@ -143,7 +145,7 @@ func (b *blobReader) read(id string) ([]byte, error) {
 	return data[:size], err
 }
 
-func (b *blobReader) close() {
+func (b *BlobReader) Close() {
 	_ = b.cmd.Process.Kill()
 	_ = b.cmd.Wait()
 }
