@@ -99,7 +99,7 @@ func geminiObstacle(config *configfile.File) string {
 	case len(allowed) > 0 && !slices.Contains(allowed, serverName):
 		return fmt.Sprintf("add %s to mcp.allowed in %s", serverName, config.Path())
 	case enablement.Get(serverName, "enabled") == false:
-		return "run `gemini mcp enable " + serverName + "`"
+		return fmt.Sprintf("take %s out of %s", serverName, enablement.Path())
 	}
 	return ""
 }

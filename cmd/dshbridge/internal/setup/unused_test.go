@@ -22,7 +22,7 @@ func TestAnEntryThatTheClientWillNotUseIsNoSuccess(t *testing.T) {
 		{client: "gemini", config: `{"mcp": {"allowed": ["o"]}}`, remedy: "mcp.allowed"},
 		{client: "gemini", config: `{"mcp": {"allowed": ["dsh" ] } /* mine */ }`},
 		{client: "gemini", config: `{"a": [1,]}`, remedy: "trailing commas"},
-		{client: "gemini", beside: "mcp-server-enablement.json", text: `{"dsh": {"enabled": false}}`, remedy: "gemini mcp enable dsh"},
+		{client: "gemini", beside: "mcp-server-enablement.json", text: `{"dsh": {"enabled": false}}`, remedy: "mcp-server-enablement.json"},
 		{client: "claude", beside: ".claude/settings.json", text: `{"permissions": {"deny": ["mcp__dsh"]}}`, remedy: "permissions.deny"},
 		{client: "claude-desktop", config: "// mine\n{}", remedy: "comments"},
 		{client: "vscode", beside: "settings.json", text: `{"chat.mcp.access": "none"}`, remedy: "chat.mcp.access"},
