@@ -12,9 +12,6 @@ import (
 // The figures are not judged here: only who takes part in which row.
 func TestRowsLeaveOutWhoCannotTakePart(t *testing.T) {
 	dshtest.Require(t)
-	if !strings.HasPrefix(dshtest.Chosen().Version(), "0.1.0") {
-		t.Skip("the benchmark drives the classic wire")
-	}
 	binary, err := dshtest.Binary(t.Context())
 	if err != nil {
 		t.Fatal(err)
@@ -37,5 +34,30 @@ func TestRowsLeaveOutWhoCannotTakePart(t *testing.T) {
 func TestPatternThatPicksNothingListsTheRows(t *testing.T) {
 	if _, err := pick("no such row"); err == nil || !strings.Contains(err.Error(), "300 sessions") {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestTheLongLogLoadsAndTakesATurn(t *testing.T) {
+	const turns = 4
+	ctx := t.Context()
+	host := dshtest.New(t)
+	b, err := newBench(ctx, host, nil, io.Discard)
+	if err != nil {
+		t.Fatal(err)
+	}
+	session, err := b.longLog(ctx, turns*piecesPerTurn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	w, err := b.openWire(ctx)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer w.Close()
+	if _, err := w.turn(ctx, session, shortTurn()); err != nil {
+		t.Fatal(err)
+	}
+	if ends, err := host.Logged(ctx, session, "turn/end"); err != nil || len(ends) != turns+1 {
+		t.Errorf("%d turns, %v", len(ends), err)
 	}
 }

@@ -4,10 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
-	"strings"
-	"sync"
-
-	"github.com/gorilla/websocket"
 
 	"dshbridge/dsh/dshtest"
 )
@@ -24,91 +20,6 @@ type driver interface {
 
 // forTurns is what a server needs to be a driver.
 var forTurns = []string{"dsh_create_session", "dsh_send_message"}
-
-// A wire does the least that any client of DSH must: one request, and a look at each frame.
-type wire struct {
-	bench  *bench
-	socket *websocket.Conn
-	ends   sync.Map // by session, a chan ending
-	gone   chan struct{}
-}
-
-// An ending is the kind of a turn's end, or else approvalAsked.
-type ending string
-
-const approvalAsked ending = "approval/requested"
-
-func (b *bench) openWire(ctx context.Context) (*wire, error) {
-	socket, response, err := websocket.DefaultDialer.DialContext(ctx, "ws"+strings.TrimPrefix(b.host.URL, "http")+"/api/events.mux", nil)
-	if err != nil {
-		return nil, err
-	}
-	defer response.Body.Close()
-	w := &wire{bench: b, socket: socket, gone: make(chan struct{})}
-	go w.read()
-	return w, nil
-}
-
-func (w *wire) read() {
-	defer close(w.gone)
-	for {
-		var frame struct {
-			Payload struct {
-				Type      ending
-				SessionID string
-				Event     struct {
-					Type string
-					Data struct{ Reason json.RawMessage }
-				}
-			}
-		}
-		if w.socket.ReadJSON(&frame) != nil {
-			return
-		}
-		end := struct{ Kind ending }{frame.Payload.Type}
-		if event := frame.Payload.Event; event.Type == "turn/end" {
-			_ = json.Unmarshal(event.Data.Reason, &end) // If not, the kind is none that turn accepts.
-		} else if end.Kind != approvalAsked {
-			continue
-		}
-		if waiter, found := w.ends.LoadAndDelete(frame.Payload.SessionID); found {
-			waiter.(chan ending) <- end.Kind
-		}
-	}
-}
-
-func (w *wire) create(ctx context.Context) (string, error) {
-	var created struct{ SessionID string }
-	err := w.bench.host.RPC(ctx, "session.create", object{"workspaceId": w.bench.workspace}, &created)
-	return created.SessionID, err
-}
-
-func (w *wire) turn(ctx context.Context, session, prompt string) (blocked bool, err error) {
-	ended := make(chan ending, 1)
-	w.ends.Store(session, ended)
-	request := object{"sessionId": session, "mode": "queue", "content": []object{{"type": "text", "text": prompt}}}
-	if err := w.bench.host.RPC(ctx, "session.prompt", request, nil); err != nil {
-		return false, err
-	}
-	select {
-	case end := <-ended:
-		if end == approvalAsked {
-			w.bench.noteBlocked(session)
-		} else if end != "completed" {
-			err = fmt.Errorf("a turn ended as %q", end)
-		}
-		return end == approvalAsked, err
-	case <-w.gone:
-		return false, fmt.Errorf("the event socket closed. DSH printed:\n%s", w.bench.host.Output())
-	case <-ctx.Done():
-		return false, ctx.Err()
-	}
-}
-
-func (w *wire) Close() {
-	w.socket.Close()
-	<-w.gone
-}
 
 // A server is an MCP server's process that has listed its tools.
 type server struct {

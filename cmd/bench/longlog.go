@@ -3,11 +3,8 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"time"
@@ -15,23 +12,15 @@ import (
 	"dshbridge/dsh/dshtest"
 )
 
-// A turn of the long log streams so many pieces, and DSH logs an event for each.
+// A turn of the long log streams so many pieces. DSH 0.1 logs an event for each, and DSH 0.2 keeps
+// them inside the step's message.
 const piecesPerTurn = 1000
 
-type event struct {
-	Type            string          `json:"type"`
-	Seq             int             `json:"seq"`
-	Time            int64           `json:"time"`
-	Data            json.RawMessage `json:"data"`
-	SourceEventSeqs []int           `json:"sourceEventSeqs,omitzero"`
-	SurfaceOp       json.RawMessage `json:"surfaceOp,omitempty"`
-}
-
-// longLog returns a live session with at least so many events. Each event costs DSH more than the
-// one before, and 250,000 would take it many minutes. So it does two turns, and loads a stored log
-// in which the second is repeated.
-func (b *bench) longLog(ctx context.Context, events int) (string, error) {
-	session := fmt.Sprintf("session-of-%d-events", events)
+// longLog returns a live session with so many pieces. Each costs DSH more than the one before, and
+// 250,000 would take it many minutes. So it does two turns, and loads a stored log in which the
+// second is repeated.
+func (b *bench) longLog(ctx context.Context, pieces int) (string, error) {
+	session := fmt.Sprintf("session-of-%d-pieces", pieces)
 	if b.prepared[session] != "" {
 		return session, nil
 	}
@@ -39,23 +28,22 @@ func (b *bench) longLog(ctx context.Context, events int) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var page struct{ Events []struct{ Event event } }
-	if err := b.host.RPC(ctx, "session.history", object{"sessionId": model}, &page); err != nil {
+	log, err := b.host.Log(ctx, model)
+	if err != nil {
 		return "", err
 	}
-	var log []event
-	for _, record := range page.Events {
-		log = append(log, record.Event)
+	for i := range log {
+		log[i].Data = bytes.ReplaceAll(log[i].Data, []byte(model), []byte(session)) // DSH 0.2 refuses events that name another.
 	}
-	if err := b.store(session, model, repeatSecondTurn(log, events/piecesPerTurn)); err != nil {
+	if err := b.store(session, repeatSecondTurn(log, pieces/piecesPerTurn)); err != nil {
 		return "", err
 	}
 	b.prepared[session] = session
-	return session, b.host.RPC(ctx, "session.models", object{"sessionId": session}, nil) // which loads it
+	return session, b.host.RPC(ctx, "session.rename", object{"sessionId": session, "title": session}, nil) // which loads it
 }
 
-func repeatSecondTurn(log []event, turns int) []event {
-	second := log[1+slices.IndexFunc(log, func(e event) bool { return e.Type == "turn/end" }):]
+func repeatSecondTurn(log []dshtest.Event, turns int) []dshtest.Event {
+	second := log[1+slices.IndexFunc(log, func(e dshtest.Event) bool { return e.Type == "turn/end" }):]
 	messageID := regexp.MustCompile(`"id":"[0-9a-f]{8}-`)
 	for turn := 3; turn <= turns; turn++ {
 		shift := len(log) - second[0].Seq
@@ -72,39 +60,25 @@ func repeatSecondTurn(log []event, turns int) []event {
 	return log
 }
 
-// store writes a log where DSH keeps another session of the same folder.
-func (b *bench) store(session, neighbour string, log []event) error {
-	found, _ := filepath.Glob(filepath.Join(b.host.Home, "sessions", "*", neighbour))
-	if len(found) != 1 {
-		return fmt.Errorf("DSH does not keep %s below %s as expected", neighbour, b.host.Home)
-	}
-	header, err := json.Marshal(object{
+// store gives DSH a session in the benchmark's folder.
+func (b *bench) store(session string, log []dshtest.Event) error {
+	header := object{
 		"type": "session", "version": 0, "id": session, "cwd": b.folder,
 		"createdAt": time.Now().UnixMilli(), "delegationDepth": 0, "agentPreset": "standard",
-	})
-	if err != nil {
-		return err
+	}
+	if b.host.Remote {
+		header["version"] = 4
+		header["isSeeded"] = false
 	}
 	var lines bytes.Buffer
-	for _, e := range log {
-		if err := json.NewEncoder(&lines).Encode(e); err != nil {
+	encoder := json.NewEncoder(&lines)
+	if err := encoder.Encode(header); err != nil {
+		return err
+	}
+	for _, event := range log {
+		if err := encoder.Encode(event); err != nil {
 			return err
 		}
 	}
-	dir := filepath.Join(filepath.Dir(found[0]), session)
-	if err := os.Mkdir(dir, 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(dir, "session.jsonl.zstd"), append(zstdFrame(append(header, '\n')), zstdFrame(lines.Bytes())...), 0o600)
-}
-
-// zstdFrame holds data in raw blocks, which need no compressor (RFC 8878).
-func zstdFrame(data []byte) []byte {
-	const window = 128 << 10
-	frame := []byte{0x28, 0xb5, 0x2f, 0xfd, 0, 7 << 3} // the magic number, no options, that window
-	for block := range slices.Chunk(data, window) {
-		frame = append(frame, binary.LittleEndian.AppendUint32(nil, uint32(len(block))<<3)[:3]...)
-		frame = append(frame, block...)
-	}
-	return append(frame, 1, 0, 0) // an empty last block
+	return b.host.StoreLog(lines.Bytes())
 }

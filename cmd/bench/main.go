@@ -2,6 +2,8 @@
 //
 //	go run ./cmd/bench [PATTERN]
 //
+// DSH_VERSION=0.1 measures on the classic wire, instead of on DSH 0.2.
+//
 // PATTERN is a regular expression that picks rows by their names. With the variable PEER set to
 // the command of another stdio server (its words apart by spaces), that one is measured too, in the
 // rows for which it has the tools. The figures are medians. Each trial has a new process, and the
@@ -44,9 +46,6 @@ func run(ctx context.Context, pattern string, peerCommand []string, out, progres
 		return err
 	}
 	defer host.Close()
-	if host.Remote {
-		return errors.New("the bare wire is driven as the classic one, which this DSH does not speak. Leave DSH_VERSION out")
-	}
 	b, err := newBench(ctx, host, peerCommand, progress)
 	if err != nil {
 		return err

@@ -43,17 +43,17 @@ func growthRows() []row {
 	answers := []size{{megabyte, "1 MB", 3}, {10 * megabyte, "10 MB", 3}}
 	history := []string{"dsh_read_history"}
 	return []row{
-		{name: "a turn after %s events, ms", sizes: logs(5), needs: forTurns, prepare: (*bench).longLog, measure: secondTurn(0)},
+		{name: "a turn after %s pieces, ms", sizes: logs(5), needs: forTurns, prepare: (*bench).longLog, measure: secondTurn(0)},
 		{
-			name: "a new prompt_id after %s events, ms", sizes: logs(3), needs: []string{"dsh_send_message.prompt_id"},
+			name: "a new prompt_id after %s pieces, ms", sizes: logs(3), needs: []string{"dsh_send_message.prompt_id"},
 			prepare: (*bench).longLog, measure: namedTurn,
 		},
 		{
-			name: "first wait of a new bridge after %s events, ms", sizes: logs(3), needs: []string{"dsh_wait_turn"},
+			name: "first wait of a new bridge after %s pieces, ms", sizes: logs(3), needs: []string{"dsh_wait_turn"},
 			prepare: (*bench).longLog, readsOnly: true, measure: firstWait,
 		},
 		{
-			name: "read a transcript of %s events, ms", sizes: logs(1), needs: history,
+			name: "read a transcript of %s pieces, ms", sizes: logs(1), needs: history,
 			prepare: (*bench).longLog, readsOnly: true, measure: readHistory(1),
 		},
 		{name: "a turn with an answer of %s, ms", sizes: answers, needs: forTurns, measure: longTurn},

@@ -12,25 +12,39 @@ import (
 
 const wholeLog = 1_000_000 // messages in a page
 
-type record struct {
-	Event struct {
-		Type string
-		Data json.RawMessage
-	}
+// An Event is a line of a session's log.
+type Event struct {
+	Type            string          `json:"type"`
+	Seq             int             `json:"seq"`
+	Time            int64           `json:"time"`
+	Data            json.RawMessage `json:"data"`
+	SourceEventSeqs []int           `json:"sourceEventSeqs,omitzero"`
+	SurfaceOp       json.RawMessage `json:"surfaceOp,omitempty"`
 }
 
-// Logged reads a session's log from DSH itself, and returns the data of each
-// event of one type, such as turn/end.
-func (h *Host) Logged(ctx context.Context, session, eventType string) ([]json.RawMessage, error) {
+type record struct{ Event Event }
+
+// Log reads a session's whole log from DSH itself.
+func (h *Host) Log(ctx context.Context, session string) ([]Event, error) {
 	read := h.classicLog
 	if h.Remote {
 		read = h.remoteLog
 	}
 	records, err := read(ctx, session)
-	var data []json.RawMessage
+	var events []Event
 	for _, r := range records {
-		if r.Event.Type == eventType {
-			data = append(data, r.Event.Data)
+		events = append(events, r.Event)
+	}
+	return events, err
+}
+
+// Logged returns the data of each event of one type, such as turn/end, in a session's Log.
+func (h *Host) Logged(ctx context.Context, session, eventType string) ([]json.RawMessage, error) {
+	events, err := h.Log(ctx, session)
+	var data []json.RawMessage
+	for _, event := range events {
+		if event.Type == eventType {
+			data = append(data, event.Data)
 		}
 	}
 	return data, err
@@ -74,13 +88,25 @@ func (h *Host) addressOf(ctx context.Context, session string) (object, error) {
 	return object{"kind": "session", "sessionId": session}, err
 }
 
-// snapshot is the first item of a session/follow stream.
-func (h *Host) snapshot(ctx context.Context, request object) ([]record, error) {
-	socket, response, err := websocket.DefaultDialer.DialContext(ctx, "ws"+strings.TrimPrefix(h.URL, "http")+"/api/remote.mux", h.header())
+// Dial opens the socket on which DSH sends its events.
+func (h *Host) Dial(ctx context.Context) (*websocket.Conn, error) {
+	path := "/api/events.mux"
+	if h.Remote {
+		path = "/api/remote.mux"
+	}
+	socket, response, err := websocket.DefaultDialer.DialContext(ctx, "ws"+strings.TrimPrefix(h.URL, "http")+path, h.header())
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
+	return socket, response.Body.Close()
+}
+
+// snapshot is the first item of a session/follow stream.
+func (h *Host) snapshot(ctx context.Context, request object) ([]record, error) {
+	socket, err := h.Dial(ctx)
+	if err != nil {
+		return nil, err
+	}
 	defer socket.Close()
 	defer context.AfterFunc(ctx, func() { socket.Close() })()
 	open := object{"type": "open", "streamId": "log", "endpoint": "session/follow", "payload": object{"args": object{"request": request}}}
