@@ -72,7 +72,8 @@ func (u user) pack(p placeholders) (files []txtar.File) {
 	return files
 }
 
-var pathInJSON = regexp.MustCompile(`"\{\{home\}\}[^"]*"`)
+// pathInJSON matches a whole string, and not a path that is quoted inside one.
+var pathInJSON = regexp.MustCompile(`"\{\{home\}\}[^"\\]*"`)
 
 func (u user) unpack(files []txtar.File, p placeholders) {
 	for _, file := range files {

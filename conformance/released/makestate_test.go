@@ -90,16 +90,11 @@ func (u user) makeState() []byte {
 	u.write(project, "in-place.txt", "new\n")
 	u.do(bridge, "dsh_close_session", closing("closed", "discard"))
 
-	// A kill between two files leaves the journal, the first file applied and the second one staged.
+	// This close fails after its apply. tasks.txtar has one that was killed between two files.
 	u.write(folders["half-applied"], "first.txt", "new\n")
 	u.write(folders["half-applied"], "second.txt", "new\n")
 	u.host.Before("workspace/archiveSession", func() *remotehost.Fault { return &remotehost.Fault{Code: "internal", Message: "stop here"} })
 	rig.Mentions(u.T, u.call(bridge, "dsh_close_session", closing("half-applied", "apply")).text, "stop here")
-	u.write(project, "second.txt", "old\n")
-	staging := filepath.Join(project, ".dshbridge-apply-"+filepath.Base(filepath.Join(folders["half-applied"], "..", "..")))
-	for name, text := range map[string]string{".gitignore": "*\n", "old0": "old\n", "new1": "new\n"} {
-		u.write(staging, name, text)
-	}
 
 	u.host.Crash() // or install would wait for DSH to load the companion
 	u.write(u.home, "dsh/profiles/web/cordis.patch.yml", usersRow)

@@ -14,23 +14,34 @@ import (
 
 var recordAs = flag.String("record", "", "write this build's record, under the name of its release")
 
-// eachRelease checks a file of each release's record. With -record, it first adds this build's.
+// eachRelease checks a file of each release's record that has it. With -record, it first adds this
+// build's, unless record is nil.
 func eachRelease(t *testing.T, file string, record func() []byte, check func(t *testing.T, recorded []byte)) {
 	t.Helper()
 	dependOnSources(t)
-	if *recordAs != "" {
-		rig.Must(t, os.MkdirAll(filepath.Join("testdata", *recordAs), 0o755))
-		rig.Must(t, os.WriteFile(filepath.Join("testdata", *recordAs, file), record(), 0o644))
+	if *recordAs != "" && record != nil {
+		writeRecord(t, file, record())
 	}
-	releases, err := os.ReadDir("testdata")
-	rig.Must(t, err)
-	for _, release := range releases {
-		t.Run(release.Name(), func(t *testing.T) {
-			recorded, err := os.ReadFile(filepath.Join("testdata", release.Name(), file))
+	paths, err := filepath.Glob(filepath.Join("testdata", "*", file))
+	if err != nil || len(paths) == 0 {
+		t.Fatalf("no release has a record named %s (%v)", file, err)
+	}
+	for _, path := range paths {
+		t.Run(filepath.Base(filepath.Dir(path)), func(t *testing.T) {
+			recorded, err := os.ReadFile(path)
 			rig.Must(t, err)
 			check(t, recorded)
 		})
 	}
+}
+
+func writeRecord(t *testing.T, file string, content []byte) {
+	t.Helper()
+	if t.Failed() {
+		t.Fatalf("%s is not recorded from a run that failed", file)
+	}
+	rig.Must(t, os.MkdirAll(filepath.Join("testdata", *recordAs), 0o755))
+	rig.Must(t, os.WriteFile(filepath.Join("testdata", *recordAs, file), content, 0o644))
 }
 
 // dependOnSources makes go test run a test again after any edit. Its cache notices the folders

@@ -136,8 +136,29 @@ func TestTaskResultsAreKept(t *testing.T) {
 	u.write(project, "a.txt", "one\n")
 	tour.call("dsh_close_session", "keep", rig.Merge(session, rig.Args{"changes": "keep"}))
 	tour.call("dsh_close_session", "apply", rig.Merge(session, rig.Args{"changes": "apply"}))
+	tour.call("dsh_tasks", "", rig.Args{"all": true})
+	tour.call("dsh_undo_task", "", session)
+	tour.call("dsh_send_message", "refresh", rig.Merge(session, rig.Args{"prompt": "Go on", "refresh": true}))
+	tour.call("dsh_close_session", "branch", rig.Merge(session, rig.Args{"changes": "branch", "paths": []string{"a.txt"}}))
+	tour.call("dsh_undo_task", "branched", session)
+	tour.call("dsh_close_session", "discard", rig.Merge(session, rig.Args{"changes": "discard"}))
+	runaway := dshtest.Script(dshtest.Bash("true"), dshtest.Step{DelayMs: 600_000})
+	tour.call("dsh_delegate", "over a limit", rig.Args{"workspace_path": project, "isolate": true, "max_steps": 1, "prompt": runaway})
 	tour.call("dsh_delegate", "no checkout", rig.Args{"workspace_path": t.TempDir(), "prompt": "Hello"})
 	keepsLines(t, "results-tasks.txt", tour.lines)
+}
+
+func TestCheckResultsAreKept(t *testing.T) {
+	w := newWorkshop(t, func(*workshop) {})
+	w.makeProject("checked")
+	u := w.with("DSH_MCP_WAIT_S=80")
+	tour := &tour{user: u, client: u.stdio()}
+	project := rig.Args{"workspace_path": w.projectOf("checked")}
+	tour.call("dsh_delegate", "passed", rig.Merge(checked, project))
+	failed := tour.call("dsh_delegate", "failed", rig.Merge(checked, project, rig.Args{"check": "echo broken; false", "check_rounds": 0}))
+	tour.call("dsh_close_session", "failed", rig.Args{"session_id": failed.SessionID, "changes": "apply"})
+	tour.call("dsh_tasks", "", nil)
+	keepsLines(t, "results-checks.txt", tour.lines)
 }
 
 func TestRoutesAreKept(t *testing.T) {
@@ -148,6 +169,7 @@ func TestRoutesAreKept(t *testing.T) {
 	for _, route := range []string{
 		"POST /mcp", "POST /mcp/", "DELETE /mcp", "GET /settings", "GET /settings/", "POST /settings/link",
 		"GET /settings/state", "GET /settings/dsh", "POST /settings/set", "POST /settings/reset", "POST /settings/rotate",
+		"GET /board", "POST /board/tools/dsh_tasks",
 	} {
 		method, path, _ := strings.Cut(route, " ")
 		body := `{}`

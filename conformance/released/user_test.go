@@ -95,6 +95,12 @@ func (u user) run(args ...string) string {
 func (u user) project(files map[string]string) string {
 	u.Helper()
 	dir := u.path("project")
+	u.checkout(dir, files)
+	return dir
+}
+
+func (u user) checkout(dir string, files map[string]string) {
+	u.Helper()
 	for name, text := range files {
 		u.write(dir, name, text)
 	}
@@ -102,7 +108,6 @@ func (u user) project(files map[string]string) string {
 		settings := []string{"-C", dir, "-c", "user.name=Test", "-c", "user.email=test@example.com", "-c", "core.logAllRefUpdates=false"}
 		u.exec("git", append(settings, strings.Fields(args)...)...)
 	}
-	return dir
 }
 
 // A client makes an MCP request, and returns its result.
