@@ -4,18 +4,24 @@ FUZZTIME ?= 10m
 BINARY := bin/dshbridge$(shell go env GOEXE)
 RELEASE := -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 
-# make test DSH_VERSION=x tests against that version of DSH, not the pinned one.
+# DSH_VERSION=x has test, demo, bench and soak use that DSH alone: 0.1, 0.2, 0.2-pip, or a version on npm.
 export DSH_VERSION
+
+# The packages whose tests depend on which DSH is the host, and so run on 0.1 too.
+BOTH_HOSTS := ./cmd/bench ./cmd/demo ./conformance/delegation ./conformance/plugins ./conformance/reach ./conformance/sessions ./dsh/companion
 
 .PHONY: build test test-windows lint demo bench soak conformance fuzz dist install clean
 
 build:
 	CGO_ENABLED=0 go build $(RELEASE) -o $(BINARY) ./cmd/dshbridge
 
+# The first run is on DSH 0.2, but for the tests that name another host.
 # The test cache cannot see what a built binary or DSH did, hence -count=1.
 test:
 	DSHBRIDGE_TEST_REAL=1 go test -race -count=1 -timeout 45m ./...
-	DSHBRIDGE_TEST_REAL=0 go test -race -count=1 ./conformance/sessions ./conformance/delegation
+ifeq ($(DSH_VERSION),)
+	DSHBRIDGE_TEST_REAL=1 DSH_VERSION=0.1 go test -race -count=1 -timeout 45m $(BOTH_HOSTS)
+endif
 
 test-windows:
 	bash .ci/wine -timeout 15m ./...

@@ -32,8 +32,8 @@ jobs:
           go-version-file: go.mod
       - run: go test -timeout 40m ./...
 
-  newest-dsh:
-    if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+  # Both real hosts for each change, and each week the newest DSH on npm.
+  real-dsh:
     runs-on: ubuntu-latest
     timeout-minutes: 90
     steps:
@@ -46,8 +46,12 @@ jobs:
       - uses: actions/setup-node@v5
         with:
           node-version: 24
-      - run: sudo apt-get update && sudo apt-get install -y fish git-lfs tmux
-      - run: |
+      - run: sudo apt-get update && sudo apt-get install -y bubblewrap fish git-lfs tmux
+      - name: Let bubblewrap make its namespaces
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - if: github.event_name == 'schedule' || github.event_name == 'workflow_dispatch'
+        run: |
           version=$(npm view @deepseek-ai/dsh version)
           echo "DSH $version" >>"$GITHUB_STEP_SUMMARY"
-          make test DSH_VERSION="$version"
+          echo "DSH_VERSION=$version" >>"$GITHUB_ENV"
+      - run: make test
