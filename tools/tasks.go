@@ -9,7 +9,7 @@ import (
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/clip"
 	"dshbridge/tools/internal/task"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 func (b *bridge) addTaskListTool() {
@@ -30,7 +30,7 @@ type taskRow struct {
 	Title     string         `json:"title"`
 	Source    string         `json:"source"`
 	Isolated  bool           `json:"isolated"`
-	State     worktree.State `json:"state"`
+	State     oldstore.State `json:"state"`
 	Status    dsh.Status     `json:"status"`
 	Check     check.Status   `json:"check,omitempty"`
 	task.Totals

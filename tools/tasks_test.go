@@ -14,7 +14,7 @@ import (
 	"dshbridge/dsh/dshtest/need"
 	"dshbridge/dsh/dshtest/remotehost"
 	"dshbridge/jsonrpc/rawjson"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 func TestABridgeThatMayStartDSHListsTasksByARunningOne(t *testing.T) {
@@ -30,7 +30,7 @@ func TestABridgeThatMayStartDSHListsTasksByARunningOne(t *testing.T) {
 		client := dsh.NewClient(dsh.Options{Dial: connector.Dial, URL: connector.URL, Timeout: timeout, LockDir: filepath.Join(state, "locks")})
 		defer client.Close()
 		result, err := NewServer(Options{
-			DSH: client, Tasks: worktree.NewStore(filepath.Join(state, "work")), NameDir: filepath.Join(state, "names"),
+			DSH: client, Tasks: oldstore.NewStore(filepath.Join(state, "work")), NameDir: filepath.Join(state, "names"),
 			Toolsets: []string{"delegation"}, Wait: timeout, MaxResult: 1 << 16, MaxPermission: "workspace-write",
 			StartsDSH: true, DSHIsRunning: func(context.Context) bool { return isRunning },
 		}).Call(t.Context(), nil, tool, args)

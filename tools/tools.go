@@ -17,8 +17,8 @@ import (
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/task"
 	"dshbridge/tools/limit"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/session"
-	"dshbridge/tools/worktree"
 )
 
 const serverName = "dshbridge"
@@ -27,7 +27,7 @@ const serverName = "dshbridge"
 type Options struct {
 	DSH       *dsh.Client
 	Companion *companion.Client
-	Tasks     *worktree.Store
+	Tasks     *oldstore.Store
 	Log       zerolog.Logger
 
 	Version   string

@@ -14,7 +14,7 @@ import (
 	"dshbridge/dsh/connect"
 	"dshbridge/mcp"
 	"dshbridge/tools"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 // app is the parts that commands work with. Making them touches neither the network nor the disk.
@@ -29,7 +29,7 @@ type app struct {
 	connector *connect.Connector
 	dsh       *dsh.Client
 	companion *companion.Client
-	tasks     *worktree.Store
+	tasks     *oldstore.Store
 }
 
 func newApp(ctx, hangUp context.Context, f flags) (*app, error) {

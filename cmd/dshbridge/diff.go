@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 type diffCmd struct {
@@ -43,7 +43,7 @@ func (c diffCmd) Run(a *app) error {
 }
 
 // patchOf has each file once, even if several of the paths hold it.
-func patchOf(ctx context.Context, task *worktree.Task, paths []string) (string, error) {
+func patchOf(ctx context.Context, task *oldstore.Task, paths []string) (string, error) {
 	if paths == nil {
 		patch, err := task.Patch(ctx, "")
 		if patch == "" && err == nil {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 // decodePath reads ~ as DSH does, from HOME. Kong's own asks the list of users, which may name another folder.
@@ -34,8 +34,8 @@ func defaultStateDir() (string, error) {
 // taskStore keeps new tasks in ~/.dshbridge where the default state folder is no place to build in.
 // On macOS its path has a space, which breaks many build scripts. On Windows it is in the roaming
 // profile, and a packaged client's writes there are redirected to where DSH does not see them.
-func taskStore(stateDir, goos string) *worktree.Store {
-	store := worktree.NewStore(filepath.Join(stateDir, "work"))
+func taskStore(stateDir, goos string) *oldstore.Store {
+	store := oldstore.NewStore(filepath.Join(stateDir, "work"))
 	standard, _ := defaultStateDir()
 	home, err := os.UserHomeDir()
 	if err == nil && stateDir == standard && (goos == "darwin" || goos == "windows") {

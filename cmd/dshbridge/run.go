@@ -13,7 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"dshbridge/internal/textfile"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 type runCmd struct {
@@ -129,7 +129,7 @@ func ifOnCommandLine[T any](parsed *kong.Context, flag string, value T) (zero T)
 }
 
 // requireOwnCopy keeps --apply from succeeding for a fork, whose work would stay in its parent's copy.
-func requireOwnCopy(store *worktree.Store, session string) error {
+func requireOwnCopy(store *oldstore.Store, session string) error {
 	task, err := store.Find(session)
 	if task != nil && !task.Isolated {
 		return fmt.Errorf("--apply needs a task with a copy of its own, and this one works in %s. Nothing was sent", task.Workdir)

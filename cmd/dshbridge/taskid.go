@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 const (
@@ -28,13 +28,13 @@ func shortID(session string) string {
 var errNoTask = errors.New("`dshbridge tasks --all` lists the tasks; a closed one goes after --keep-days, or with `dshbridge prune`")
 
 // findTask finds a task, open or closed, by the start of its id.
-func findTask(store *worktree.Store, written string) (*worktree.Task, error) {
+func findTask(store *oldstore.Store, written string) (*oldstore.Task, error) {
 	start := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(written)), sessionPrefix)
 	if start == "" {
 		return nil, errors.New("the task's id is empty. `dshbridge tasks` lists the ids")
 	}
 	tasks, unreadable := store.List()
-	var found *worktree.Task
+	var found *oldstore.Task
 	var ids []string
 	for _, task := range tasks {
 		if id := strings.TrimPrefix(task.Session, sessionPrefix); strings.HasPrefix(id, start) {
@@ -64,7 +64,7 @@ func (a *app) sessionID(written string) (string, error) {
 
 // pathsInTask makes paths relative to a task's folder. From within that folder they count from the
 // current one, as git's do.
-func pathsInTask(task *worktree.Task, written []string) []string {
+func pathsInTask(task *oldstore.Task, written []string) []string {
 	source, _ := filepath.EvalSymlinks(task.Source)
 	here, _ := os.Getwd()
 	here, _ = filepath.EvalSymlinks(here)

@@ -17,7 +17,7 @@ import (
 	"dshbridge/dsh/dshtest"
 	"dshbridge/mcp"
 	"dshbridge/tools"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 type bridge interface {
@@ -95,7 +95,7 @@ func startInProcess(r *run) inProcess {
 	r.t.Cleanup(client.Close)
 	return inProcess{r, tools.NewServer(tools.Options{
 		DSH: client, Companion: companion.New(r.stateDir, timeout), Log: zerolog.Nop(),
-		Tasks: worktree.NewStore(filepath.Join(r.stateDir, "work")), NameDir: filepath.Join(r.stateDir, "names"),
+		Tasks: oldstore.NewStore(filepath.Join(r.stateDir, "work")), NameDir: filepath.Join(r.stateDir, "names"),
 		Toolsets: []string{"sessions", "delegation"}, MaxResult: 20000, Approvals: "auto", MaxPermission: "workspace-write",
 	})}
 }

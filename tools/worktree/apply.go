@@ -30,17 +30,20 @@ type Taken struct {
 	Warnings []string
 }
 
-// Apply is ApplyPaths for all of the task's changes.
-func (t *Task) Apply(ctx context.Context) ([]File, error) {
-	taken, err := t.ApplyPaths(ctx, nil)
-	return taken.Files, err
+// A Take says which of a task's changes to take, and how.
+type Take struct {
+	Paths  []string       // as for Diff; none for all
+	Expect string         // if set, the Inspection.ID that the changes must still have
+	Branch *BranchRequest // nil for an apply
 }
 
-// ApplyPaths merges the private copy's changes into the original folder as it is now, all or none:
-// those at the given names, which are as for Diff, or all. Calling it again does what is left.
-// The copy stays.
-func (t *Task) ApplyPaths(ctx context.Context, names []string) (Taken, error) {
-	c, picked, err := t.pick(ctx, names)
+// A Trial is what taking some changes would result in.
+type Trial struct{}
+
+// Apply merges the private copy's changes into the original folder as it is now, all or none.
+// Calling it again does what is left. The copy stays.
+func (t *Tree) Apply(ctx context.Context, take Take, _ *Trial) (Taken, error) {
+	c, picked, err := t.pick(ctx, take.Paths)
 	if err != nil {
 		return Taken{}, err
 	}
@@ -58,7 +61,7 @@ func (t *Task) ApplyPaths(ctx context.Context, names []string) (Taken, error) {
 		return Taken{}, err
 	}
 	defer unlock()
-	if err := t.recoverLocked(ctx); err != nil {
+	if _, err := t.recoverLocked(ctx); err != nil {
 		return Taken{}, err
 	}
 	target, err := t.openTarget()
@@ -84,7 +87,7 @@ func (t *Task) ApplyPaths(ctx context.Context, names []string) (Taken, error) {
 func (c *comparison) planApply(ctx context.Context, target *os.Root, set *journal.Set, changes []git.Change) error {
 	ctx, cancel := context.WithTimeout(ctx, planWithin)
 	defer cancel()
-	m, err := c.newMerger(ctx, set, c.git.Tree, folderIn{target, c.task.root, c.task.prefix}, changes)
+	m, err := c.newMerger(ctx, set, c.git.Tree, folderIn{target, c.task.Root, c.task.Prefix}, changes)
 	if err != nil {
 		return err
 	}
@@ -119,7 +122,7 @@ func (s *selection) has(path string) bool {
 }
 
 // pick reads all that Apply and Branch need of the copy, before anything is locked.
-func (t *Task) pick(ctx context.Context, names []string) (*comparison, *selection, error) {
+func (t *Tree) pick(ctx context.Context, names []string) (*comparison, *selection, error) {
 	if !t.Isolated {
 		return nil, nil, errors.New("the task has no private copy: its changes are already in place")
 	}
@@ -149,7 +152,7 @@ func (t *Task) pick(ctx context.Context, names []string) (*comparison, *selectio
 // ErrNoSuchChange is wrapped by the error for a name at which the task changed nothing.
 var ErrNoSuchChange = errors.New("the task changed nothing at")
 
-func (s *selection) narrow(t *Task, names []string) error {
+func (s *selection) narrow(t *Tree, names []string) error {
 	for _, name := range names {
 		readings := t.readings(name)
 		i := slices.IndexFunc(readings, func(folder string) bool {
@@ -175,8 +178,8 @@ func (s *selection) narrow(t *Task, names []string) error {
 func (s *selection) leftOut(flattened bool) []string { return s.review.leftOut(flattened, s.skipped) }
 
 // openTarget opens the original folder, which confines every write of Apply and Undo.
-func (t *Task) openTarget() (*os.Root, error) {
-	folder := filepath.Join(t.root, t.prefix)
+func (t *Tree) openTarget() (*os.Root, error) {
+	folder := filepath.Join(t.Root, t.Prefix)
 	resolved, err := filepath.EvalSymlinks(folder)
 	if err != nil {
 		return nil, fmt.Errorf("the original folder is gone; put it back first: %w", err)

@@ -98,7 +98,7 @@ func TestRepeatedApplyDoesNotMergeAgain(t *testing.T) {
 
 func TestTasksApplySideBySide(t *testing.T) {
 	f := setUp(t, committed)
-	var tasks []*Task
+	var tasks []*Tree
 	for _, line := range []int{1, 7, 13, 19} {
 		task := f.begin("", true)
 		f.sh(task.Workdir, fmt.Sprintf(`edit '%ds/$/ task/' long`, line))
@@ -107,7 +107,7 @@ func TestTasksApplySideBySide(t *testing.T) {
 	var group errgroup.Group
 	for _, task := range tasks {
 		group.Go(func() error {
-			_, err := task.Apply(t.Context())
+			_, err := task.Apply(t.Context(), Take{}, nil)
 			return err
 		})
 	}
@@ -128,7 +128,7 @@ func TestSubfolderTaskStaysInside(t *testing.T) {
 
 	f.sh(task.Workdir, `git checkout -q ../a`)
 	f.sh(f.dir, `mv sub moved; ln -s moved sub`)
-	_, err = task.Apply(t.Context())
+	_, err = task.Apply(t.Context(), Take{}, nil)
 	failsWith(t, err, "has become a link")
 	f.sh(f.dir, `rm sub; mv moved sub; echo user >> b`)
 	f.apply(task)
@@ -138,15 +138,15 @@ func TestSubfolderTaskStaysInside(t *testing.T) {
 func TestApplyNeedsItsCopy(t *testing.T) {
 	f := setUp(t, committed)
 	before := f.contents(f.dir)
-	_, err := f.begin("", false).Apply(t.Context())
+	_, err := f.begin("", false).Apply(t.Context(), Take{}, nil)
 	failsWith(t, err, "no private copy")
 
 	task := f.begin("", true)
 	must(t, os.RemoveAll(task.Workdir))
-	_, err = task.Apply(t.Context())
+	_, err = task.Apply(t.Context(), Take{}, nil)
 	failsWith(t, err, "is gone")
 	must(t, task.Remove())
-	_, err = task.Apply(t.Context())
+	_, err = task.Apply(t.Context(), Take{}, nil)
 	failsWith(t, err, "removed")
 	equal(t, before, f.contents(f.dir))
 }

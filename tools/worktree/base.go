@@ -12,10 +12,25 @@ import (
 
 // readBase replaces the user's index with the files of the commit that a copy is to start from.
 func (s *snapshot) readBase(ctx context.Context) error {
-	base := s.task.options.Base
-	if base == "" {
+	if s.task.options.Base == "" {
 		return nil
 	}
+	if err := s.resolveBase(ctx); err != nil {
+		return err
+	}
+	if err := os.Remove(s.git.Index); err != nil && !os.IsNotExist(err) {
+		return err
+	}
+	if _, err := s.git.Run(ctx, "read-tree", s.baseCommit); err != nil {
+		return err
+	}
+	s.Nested, s.LFS, s.omitted, s.sparse = nil, nil, nil, nil
+	return s.cleanIndex(ctx)
+}
+
+// resolveBase finds the commit and the branch that CopyOptions.Base names.
+func (s *snapshot) resolveBase(ctx context.Context) error {
+	base := s.task.options.Base
 	// The user's refs are read in a directory of the store's, so that none of the checkout's settings apply.
 	g := s.git
 	g.Dir = s.task.path("refs")
@@ -45,14 +60,7 @@ func (s *snapshot) readBase(ctx context.Context) error {
 	} else {
 		s.Branch = base
 	}
-	if err := os.Remove(s.git.Index); err != nil && !os.IsNotExist(err) {
-		return err
-	}
-	if _, err := s.git.Run(ctx, "read-tree", s.baseCommit); err != nil {
-		return err
-	}
-	s.Nested, s.LFS, s.omitted, s.sparse = nil, nil, nil, nil
-	return s.cleanIndex(ctx)
+	return nil
 }
 
 // headToBase puts the new repository of a copy on its base.

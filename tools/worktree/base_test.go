@@ -19,7 +19,7 @@ func TestACopyStartsFromItsBase(t *testing.T) {
 	for base, want := range map[string]string{
 		"nope": "no branch, tag or commit", "--all": "no branch", "^old": "no branch", "old..HEAD": "no branch", "HEAD:a": "no branch", "theirs": "give origin/theirs",
 	} {
-		_, err := f.store.BeginWith(t.Context(), f.dir, true, CopyOptions{Base: base})
+		_, err := f.start(f.dir, true, CopyOptions{Base: base})
 		failsWith(t, err, want)
 	}
 }
@@ -28,7 +28,7 @@ func TestABaseInWhichTheTasksFolderIsALinkIsRefused(t *testing.T) {
 	for _, target := range []string{".", ".git", "../outside"} {
 		f := setUp(t, committed+`ln -s `+target+` sub; git add sub; git commit -qm link; git tag old; rm sub; mkdir -p sub/deep`)
 		for _, folder := range []string{"sub", "sub/deep"} {
-			_, err := f.store.BeginWith(t.Context(), f.dir+"/"+folder, true, CopyOptions{Base: "old"})
+			_, err := f.start(f.dir+"/"+folder, true, CopyOptions{Base: "old"})
 			failsWith(t, err, "no folder in base old")
 		}
 	}
@@ -59,7 +59,7 @@ func TestApplyWarnsOfABaseThatTheCheckoutIsNotOn(t *testing.T) {
 		"side":        {"The task began on branch side, and was applied on branch main."},
 		"origin/side": {"The task began on origin/side, and was applied on branch main."},
 	} {
-		taken, err := f.beginWith("", CopyOptions{Base: base}).ApplyPaths(t.Context(), nil)
+		taken, err := f.beginWith("", CopyOptions{Base: base}).Apply(t.Context(), Take{}, nil)
 		must(t, err)
 		equal(t, want, taken.Warnings)
 	}

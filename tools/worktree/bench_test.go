@@ -36,7 +36,7 @@ func BenchmarkLargeCheckout(b *testing.B) {
 			}
 			git := func(args ...string) { must(b, exec.CommandContext(b.Context(), "git", args...).Run()) }
 			for b.Loop() {
-				var task *Task
+				var task *Tree
 				clone := b.TempDir()
 				measure("clone", func() { git("clone", "-q", "--shared", f.dir, clone) })
 				measure("copy", func() { task = f.begin("", true) })

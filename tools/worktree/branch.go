@@ -17,15 +17,16 @@ import (
 
 // A BranchRequest says what branch to make of a task's work.
 type BranchRequest struct {
-	Name  string   // or empty, for one made of Title
-	Title string   // the message for the work that the agent has not committed
-	Paths []string // as for ApplyPaths
+	Name   string // or empty, for one made of Title
+	Title  string // the message for the work that the agent has not committed
+	Report string // the body of the last commit's message
 }
 
 // Branch makes a new branch in the user's repository, on the commit that the task began from.
 // It touches no other ref, no file and no index there, and runs no hook.
-func (t *Task) Branch(ctx context.Context, request BranchRequest) (Taken, error) {
-	c, picked, err := t.pick(ctx, request.Paths)
+func (t *Tree) Branch(ctx context.Context, take Take, _ *Trial) (Taken, error) {
+	request := *take.Branch
+	c, picked, err := t.pick(ctx, take.Paths)
 	if err != nil {
 		return Taken{}, err
 	}
@@ -101,7 +102,7 @@ func (c *comparison) writeCommits(ctx context.Context, r *repository, g git.Repo
 	if err := disk.WriteFiles(g.Dir, map[string]string{"config": disk.ReadSmall(filepath.Join(g.Dir, "config")) + durable}); err != nil {
 		return "", err
 	}
-	i, err := g.ImportTo(ctx, "refs/dshbridge/"+c.task.id, base, r.committer())
+	i, err := g.ImportTo(ctx, "refs/dshbridge/"+c.task.id(), base, r.committer())
 	if err != nil {
 		return "", err
 	}

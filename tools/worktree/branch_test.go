@@ -5,9 +5,9 @@ import (
 	"testing"
 )
 
-func (f *fixture) branch(task *Task, request BranchRequest) Taken {
+func (f *fixture) branch(task *Tree, request BranchRequest, paths ...string) Taken {
 	f.Helper()
-	taken, err := task.Branch(f.Context(), request)
+	taken, err := task.Branch(f.Context(), Take{Paths: paths, Branch: &request}, nil)
 	must(f, err)
 	return taken
 }
@@ -38,14 +38,14 @@ func TestBranch(t *testing.T) {
 			t.Parallel()
 			f := setUp(t, c.setUp)
 			start := strings.TrimSpace(f.sh(f.dir, `git rev-parse -q --verify HEAD | sed s/^/^/`))
-			task, err := f.store.BeginWith(t.Context(), f.dir+"/"+c.folder, true, CopyOptions{Include: []string{"build"}})
+			task, err := f.start(f.dir+"/"+c.folder, true, CopyOptions{Include: []string{"build"}})
 			must(t, err)
 			f.sh(task.Workdir, c.work)
 			f.sh(f.dir, c.user+"\n"+`mkdir -p .git/hooks; printf '#!/bin/sh\ntouch hooked' > .git/hooks/reference-transaction; chmod +x .git/hooks/*`)
 			const state = `git --no-optional-locks status --porcelain -b; cat .git/HEAD; git ls-files -s`
 			files, before := f.contents(f.dir), f.sh(f.dir, state)
 
-			taken := f.branch(task, BranchRequest{Title: "Title", Paths: c.paths})
+			taken := f.branch(task, BranchRequest{Title: "Title"}, c.paths...)
 			equal(t, "dsh/title", taken.Branch)
 			log := f.sh(f.dir, `git fsck --no-dangling; git log --reverse --name-status --format=';%s' dsh/title `+start)
 			equal(t, c.want, strings.ReplaceAll(strings.Join(strings.Fields(log[1:]), " "), " ;", "; "))
@@ -64,7 +64,7 @@ func TestBranchNames(t *testing.T) {
 		equal(t, want, f.branch(task, BranchRequest{Title: "Mend: the 解析!"}).Branch)
 	}
 	for name, want := range map[string]string{"fix/a": "exists", "fix": "exists", "FIX/a/b": "exists", "a b": "does not allow", "-D": "does not allow", "HEAD": "does not allow"} {
-		_, err := task.Branch(t.Context(), BranchRequest{Name: name})
+		_, err := task.Branch(t.Context(), Take{Branch: &BranchRequest{Name: name}}, nil)
 		failsWith(t, err, want)
 	}
 }
@@ -73,7 +73,7 @@ func TestBranchCommitsNothingPastAFilter(t *testing.T) {
 	f := setUp(t, `git init -q; git config filter.crypt.clean 'tr a-z A-Z'; echo 'secret filter=crypt' > .gitattributes;`+committed)
 	task := f.begin("", true)
 	f.sh(task.Workdir, `echo plain > secret`)
-	_, err := task.Branch(t.Context(), BranchRequest{})
+	_, err := task.Branch(t.Context(), Take{Branch: &BranchRequest{}}, nil)
 	failsWith(t, err, "through the filter crypt")
 }
 
@@ -95,7 +95,7 @@ func TestNoEmptyBranchStandsForWorkOnASideBranch(t *testing.T) {
 	f := setUp(t, committed)
 	task := f.begin("", true)
 	f.sh(task.Workdir, `git checkout -qb side; echo two >> a; git commit -qam two; git checkout -q -`)
-	_, err := task.Branch(t.Context(), BranchRequest{Name: "work"})
+	_, err := task.Branch(t.Context(), Take{Branch: &BranchRequest{Name: "work"}}, nil)
 	failsWith(t, err, "branch side")
 	equal(t, "", f.sh(f.dir, `git branch --list work`))
 }
@@ -104,7 +104,7 @@ func TestABranchHasTheBytesOfTheDiffDespiteGitReplace(t *testing.T) {
 	f := setUp(t, committed)
 	task := f.begin("", true)
 	f.sh(task.Workdir, `echo reviewed > a; git commit -qam a; git replace HEAD:a $(echo other | git hash-object -w --stdin)`)
-	_, err := task.Branch(t.Context(), BranchRequest{Name: "work"})
+	_, err := task.Branch(t.Context(), Take{Branch: &BranchRequest{Name: "work"}}, nil)
 	must(t, err)
 	equal(t, "reviewed\n", f.sh(f.dir, `git show work:a`))
 }

@@ -24,7 +24,7 @@ type plannedCommit struct {
 func (c *comparison) planBranch(ctx context.Context, picked *selection, title string) (base string, commits []plannedCommit, err error) {
 	conflicts := ConflictError{outcome: "put on a branch"}
 	for _, change := range picked.changes {
-		if !within(change.Path, c.task.prefix) {
+		if !within(change.Path, c.task.Prefix) {
 			_ = conflicts.collect(c.task.relative(change.Path), errOutside)
 		}
 	}
@@ -68,7 +68,7 @@ func (c *comparison) planBranch(ctx context.Context, picked *selection, title st
 		commit.entries = slices.DeleteFunc(commit.entries, func(e git.Entry) bool {
 			// Before a refresh, the agent's version lacks what the user has done to the file since.
 			outdated := i < picked.history.earlier && slices.Contains(c.from.Refreshed, disk.RawPath(e.Path))
-			return !git.SafePath(e.Path) || !within(e.Path, c.task.prefix) || !picked.has(e.Path) || e.Mode == git.ModeSubmodule ||
+			return !git.SafePath(e.Path) || !within(e.Path, c.task.Prefix) || !picked.has(e.Path) || e.Mode == git.ModeSubmodule ||
 				usersOnly[e.Path] || outdated || !start[e.Path].Present() && (c.from.isScaffolding(e.Path) || slices.Contains(c.links, e.Path))
 		})
 		for _, e := range commit.entries {

@@ -25,7 +25,7 @@ type File struct {
 
 // Changes lists the files that differ from the starting point, sorted by path. The name is as for Diff.
 // It fails rather than list nothing for a copy whose work is all in a stash or on another branch.
-func (t *Task) Changes(ctx context.Context, name string) ([]File, error) {
+func (t *Tree) Changes(ctx context.Context, name string) ([]File, error) {
 	c, err := t.compare(ctx)
 	if err != nil {
 		return nil, err
@@ -82,18 +82,18 @@ func status(wasThere, isThere bool) string {
 }
 
 // relative turns a path below the top of the checkout into one from the task's folder.
-func (t *Task) relative(path string) string {
-	if rest, ok := strings.CutPrefix(path, t.prefix); ok {
+func (t *Tree) relative(path string) string {
+	if rest, ok := strings.CutPrefix(path, t.Prefix); ok {
 		return rest
 	}
 	return t.up() + path
 }
 
-func (t *Task) up() string { return strings.Repeat("../", strings.Count(t.prefix, "/")) }
+func (t *Tree) up() string { return strings.Repeat("../", strings.Count(t.Prefix, "/")) }
 
 // Diff returns the changes as a unified diff: all of them, or those of one
 // file or folder. The name is literal, and absolute or relative to the task's folder.
-func (t *Task) Diff(ctx context.Context, name string) (string, error) {
+func (t *Tree) Diff(ctx context.Context, name string) (string, error) {
 	c, err := t.compare(ctx)
 	if err != nil {
 		return "", err
@@ -105,13 +105,13 @@ func (t *Task) Diff(ctx context.Context, name string) (string, error) {
 	}
 	var inside, outside []git.Entry
 	for _, e := range candidates {
-		if strings.HasPrefix(e.Path, t.prefix) {
+		if strings.HasPrefix(e.Path, t.Prefix) {
 			inside = append(inside, e)
 		} else {
 			outside = append(outside, e)
 		}
 	}
-	own, err1 := c.diff(ctx, c.git.Tree, inside, "--patch", "--relative="+t.prefix)
+	own, err1 := c.diff(ctx, c.git.Tree, inside, "--patch", "--relative="+t.Prefix)
 	other, err2 := c.diff(ctx, c.git.Tree, outside, "--patch", "--src-prefix=a/"+t.up(), "--dst-prefix=b/"+t.up())
 	if err = errors.Join(err1, err2); errors.Is(err, git.ErrTooLong) {
 		err = fmt.Errorf("%w: ask for one file or folder at a time", err)
@@ -123,7 +123,7 @@ func (t *Task) Diff(ctx context.Context, name string) (string, error) {
 }
 
 // Patch is Diff as git apply takes it: with binary files, and paths from the top of the checkout.
-func (t *Task) Patch(ctx context.Context, name string) (string, error) {
+func (t *Tree) Patch(ctx context.Context, name string) (string, error) {
 	c, err := t.compare(ctx)
 	if err != nil {
 		return "", err
@@ -156,9 +156,9 @@ func (c *comparison) candidatesIn(ctx context.Context, name string) ([]git.Entry
 }
 
 // readings lists what name may stand for below the top of the checkout, likeliest first.
-func (t *Task) readings(name string) (readings []string) {
+func (t *Tree) readings(name string) (readings []string) {
 	if filepath.IsAbs(name) {
-		for _, base := range [][2]string{{t.Workdir, t.prefix}, {t.Source, t.prefix}, {t.tree(), ""}, {t.root, ""}} {
+		for _, base := range [][2]string{{t.Workdir, t.Prefix}, {t.Source, t.Prefix}, {t.tree(), ""}, {t.Root, ""}} {
 			if rel, ok := below(base[0], name); ok {
 				readings = append(readings, path.Join(base[1], rel))
 			}
@@ -166,7 +166,7 @@ func (t *Task) readings(name string) (readings []string) {
 		return readings
 	}
 	slashed := strings.ReplaceAll(name, `\`, "/")
-	for _, reading := range []string{t.prefix + name, t.prefix + slashed, slashed} {
+	for _, reading := range []string{t.Prefix + name, t.Prefix + slashed, slashed} {
 		if reading = path.Clean(reading); !within(reading, "..") {
 			readings = append(readings, reading)
 		}

@@ -134,7 +134,7 @@ func TestStoreOnAnotherFileSystem(t *testing.T) {
 		t.Skip("no second file system:", err)
 	}
 	t.Cleanup(func() { _ = os.RemoveAll(dir) })
-	f.store = NewStore(dir)
+	f.store = dir
 	inPlace, task := f.begin("", false), f.begin("", true)
 	f.sh(f.dir, `rm -rf .git`)
 	f.sh(task.Workdir, `echo two >> a; git commit -qam work`)

@@ -60,7 +60,7 @@ func (s *snapshot) cleanIndex(ctx context.Context) error {
 }
 
 func (s *snapshot) refuseIgnoredFolder(ctx context.Context, entries []git.IndexEntry) error {
-	prefix := s.task.prefix
+	prefix := s.task.Prefix
 	if prefix == "" || slices.ContainsFunc(entries, func(e git.IndexEntry) bool { return strings.HasPrefix(e.Path, prefix) }) {
 		return nil
 	}

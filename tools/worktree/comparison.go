@@ -20,7 +20,7 @@ import (
 // A comparison holds a working tree against the starting point. All that it
 // writes goes to a scratch folder of its own, so any number can run at once.
 type comparison struct {
-	task    *Task
+	task    *Tree
 	from    *start
 	git     git.Repo
 	scratch string
@@ -31,13 +31,15 @@ type comparison struct {
 	lfsPaths map[string][]string // where the starting point has each LFS pointer, once that is needed
 }
 
-func (t *Task) compare(ctx context.Context) (*comparison, error) {
+func (t *Tree) compare(ctx context.Context) (*comparison, error) {
 	switch {
+	case !t.Tracked && t.Reason == "":
+		return nil, errors.New("the task has not started yet")
 	case !t.Tracked:
 		return nil, fmt.Errorf("changes in %s are not tracked: %s", t.Source, t.Reason)
-	case t.IsRemoved():
+	case !disk.Exists(t.path(startFile)):
 		return nil, errors.New("the task has been removed")
-	case !disk.Exists(filepath.Join(t.tree(), t.prefix)):
+	case !disk.Exists(filepath.Join(t.tree(), t.Prefix)):
 		return nil, fmt.Errorf("the task's folder %s is gone. Put it back, or close the task (an isolated one with discard)", t.Workdir)
 	}
 	c, err := t.compareAt(t.tree())
@@ -47,7 +49,7 @@ func (t *Task) compare(ctx context.Context) (*comparison, error) {
 	return c, err
 }
 
-func (t *Task) compareAt(tree string) (*comparison, error) {
+func (t *Tree) compareAt(tree string) (*comparison, error) {
 	c := &comparison{task: t, from: &start{}, git: t.git(tree)}
 	err := readJSON(t.path(startFile), c.from)
 	if err != nil {
@@ -78,11 +80,11 @@ func (c *comparison) settleIndex(ctx context.Context) {
 	if err != nil || !info.ModTime().Before(settled) || time.Now().Before(settled) {
 		return
 	}
-	unlock, locked := c.task.tryLock((*flock.Flock).TryRLock) // a refresh replaces the index
-	if !locked {
+	lock := flock.New(c.task.path(startLockFile))
+	if locked, _ := lock.TryLock(); !locked {
 		return
 	}
-	defer unlock()
+	defer func() { _ = lock.Unlock() }()
 	g := c.git
 	g.Index = filepath.Join(c.scratch, "settled")
 	if disk.CopyFile(c.git.Index, g.Index) != nil {

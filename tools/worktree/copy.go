@@ -18,7 +18,7 @@ import (
 // the user's refs and shares the borrowed objects.
 func (s *snapshot) makeCopy(ctx context.Context) error {
 	t := s.task
-	t.Workdir = filepath.Join(t.tree(), t.prefix)
+	t.Workdir = filepath.Join(t.tree(), t.Prefix)
 	g := t.git(t.tree())
 	dir := filepath.Join(g.Tree, ".git")
 	files := s.repo.skeleton(g.Dir)
@@ -144,7 +144,7 @@ func (s *snapshot) makeEmptyFolders(tree string) error {
 	for _, path := range s.Nested {
 		_ = root.MkdirAll(string(path), 0o777) // a file may have taken its place
 	}
-	own := strings.TrimSuffix(s.task.prefix, "/")
+	own := strings.TrimSuffix(s.task.Prefix, "/")
 	if own == "" {
 		return nil
 	}

@@ -21,7 +21,7 @@ const (
 // pendingFile is the record of the set that is being written. Its rename marks the set as done.
 const pendingFile = "pending"
 
-func (t *Task) newEditSet(kind string) (_ *journal.Set, err error) {
+func (t *Tree) newEditSet(kind string) (_ *journal.Set, err error) {
 	s := &journal.Set{Kind: kind, Dir: t.path(editsDir)}
 	s.Version = formatVersion
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
@@ -37,7 +37,7 @@ func (t *Task) newEditSet(kind string) (_ *journal.Set, err error) {
 	return s, err
 }
 
-func (t *Task) loadEditSet(record string) (*journal.Set, error) {
+func (t *Tree) loadEditSet(record string) (*journal.Set, error) {
 	s := &journal.Set{Dir: t.path(editsDir), Keep: true}
 	if err := readJSON(filepath.Join(s.Dir, record), s); err != nil {
 		return nil, err
@@ -49,7 +49,7 @@ func (t *Task) loadEditSet(record string) (*journal.Set, error) {
 }
 
 // doneEditSets returns the sets that were written to the checkout, the newest first.
-func (t *Task) doneEditSets() (sets []*journal.Set, err error) {
+func (t *Tree) doneEditSets() (sets []*journal.Set, err error) {
 	files, _ := os.ReadDir(t.path(editsDir))
 	for i := len(files) - 1; i >= 0; i-- {
 		if strings.HasSuffix(files[i].Name(), ".json") {

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -37,7 +38,7 @@ const committed = `git init -q; echo one > a; echo one > b; seq 20 > long; echo 
 type fixture struct {
 	testing.TB
 	dir   string
-	store *Store
+	store string
 }
 
 func setUp(t testing.TB, script string) *fixture {
@@ -45,7 +46,7 @@ func setUp(t testing.TB, script string) *fixture {
 	need.Unix(t, "a shell that sets modes and makes links")
 	base, err := filepath.EvalSymlinks(t.TempDir())
 	must(t, err)
-	f := &fixture{t, filepath.Join(base, "repo"), NewStore(filepath.Join(base, "the: store"))}
+	f := &fixture{t, filepath.Join(base, "repo"), filepath.Join(base, "the: store")}
 	must(t, os.Mkdir(f.dir, 0o777))
 	f.sh(f.dir, script)
 	return f
@@ -92,9 +93,19 @@ func (f *fixture) sh(dir, script string) string {
 	return string(out)
 }
 
-func (f *fixture) begin(folder string, isolate bool) *Task {
+// start plans and starts a task.
+func (f *fixture) start(folder string, isolate bool, options CopyOptions, after ...*Tree) (*Tree, error) {
+	dir := filepath.Join(f.store, "tasks", strings.ToLower(rand.Text()[:12]))
+	task, err := Plan(f.Context(), dir, filepath.Join(f.store, "locks"), folder, isolate, options)
+	if err != nil {
+		return nil, err
+	}
+	return task, task.Start(f.Context(), options, after)
+}
+
+func (f *fixture) begin(folder string, isolate bool) *Tree {
 	f.Helper()
-	task, err := f.store.Begin(f.Context(), filepath.Join(f.dir, folder), isolate)
+	task, err := f.start(filepath.Join(f.dir, folder), isolate, CopyOptions{})
 	must(f, err)
 	if !task.Tracked {
 		f.Fatal(task.Reason)
@@ -103,7 +114,7 @@ func (f *fixture) begin(folder string, isolate bool) *Task {
 }
 
 // changes renders a task's changes as "M a +1 -0, A b binary".
-func (f *fixture) changes(task *Task) string {
+func (f *fixture) changes(task *Tree) string {
 	f.Helper()
 	files, err := task.Changes(f.Context(), "")
 	must(f, err)
@@ -118,16 +129,16 @@ func (f *fixture) changes(task *Task) string {
 	return strings.Join(parts, ", ")
 }
 
-func (f *fixture) apply(task *Task) {
+func (f *fixture) apply(task *Tree) {
 	f.Helper()
-	_, err := task.Apply(f.Context())
+	_, err := task.Apply(f.Context(), Take{}, nil)
 	must(f, err)
 }
 
-func (f *fixture) conflicts(task *Task) []string {
+func (f *fixture) conflicts(task *Tree) []string {
 	f.Helper()
 	before := f.contents(f.dir)
-	_, err := task.Apply(f.Context())
+	_, err := task.Apply(f.Context(), Take{}, nil)
 	conflict, ok := errors.AsType[*ConflictError](err)
 	if !ok {
 		f.Fatalf("got %v, want a conflict", err)
@@ -174,4 +185,11 @@ func (f *fixture) stamps(dir string) map[string]string {
 		return err
 	}))
 	return stamps
+}
+
+func (f *fixture) recoverFromKill(task *Tree) (warning string) {
+	f.Helper()
+	warning, err := task.Recover(f.Context())
+	must(f, err)
+	return warning
 }

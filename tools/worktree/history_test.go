@@ -20,7 +20,7 @@ func TestShelvedWorkIsNotPassedOver(t *testing.T) {
 
 			f.sh(task.Workdir, `echo x > c`)
 			equal(t, "A c +1 -0", f.changes(task))
-			_, err = task.Apply(t.Context())
+			_, err = task.Apply(t.Context(), Take{}, nil)
 			failsWith(t, err, c.names)
 			equal(t, "", f.sh(f.dir, `git status --porcelain`))
 

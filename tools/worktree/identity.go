@@ -29,7 +29,7 @@ func (r *repository) created() string {
 
 // identityNow is zero where the folder is no checkout.
 func (c *comparison) identityNow(ctx context.Context) identity {
-	r := repositoryAt(c.task.root)
+	r := repositoryAt(c.task.Root)
 	if r == nil {
 		return identity{}
 	}
@@ -42,8 +42,8 @@ func (c *comparison) identityNow(ctx context.Context) identity {
 }
 
 // isOtherRepository lets a new clone of the same history pass.
-func (t *Task) isOtherRepository(ctx context.Context, known identity) bool {
-	r := repositoryAt(t.root)
+func (t *Tree) isOtherRepository(ctx context.Context, known identity) bool {
+	r := repositoryAt(t.Root)
 	if known.Created == "" || r == nil {
 		return false
 	}
@@ -55,12 +55,12 @@ func (c *comparison) refuseOtherRepository(ctx context.Context) error {
 	if !c.task.isOtherRepository(ctx, c.from.identity) {
 		return nil
 	}
-	return fmt.Errorf("%s is now another repository than the one that the task began in. Put that one back, or take what you want from the diff and discard the task", c.task.root)
+	return fmt.Errorf("%s is now another repository than the one that the task began in. Put that one back, or take what you want from the diff and discard the task", c.task.Root)
 }
 
 // refuseUndoElsewhere goes by the end of the last turn for a task without a copy, whose agent may
 // itself have made the repository anew.
-func (t *Task) refuseUndoElsewhere(ctx context.Context) error {
+func (t *Tree) refuseUndoElsewhere(ctx context.Context) error {
 	var from start
 	if !t.Isolated {
 		from.identity = t.lastTurn().identity
@@ -72,11 +72,11 @@ func (t *Task) refuseUndoElsewhere(ctx context.Context) error {
 	if !t.isOtherRepository(ctx, from.identity) {
 		return nil
 	}
-	return cmp.Or(ctx.Err(), fmt.Errorf("%s is now another repository than the one that the task changed. Put that one back first", t.root))
+	return cmp.Or(ctx.Err(), fmt.Errorf("%s is now another repository than the one that the task changed. Put that one back first", t.Root))
 }
 
-func (t *Task) hasCommit(ctx context.Context, r *repository, commit string) bool {
-	g := t.git(t.root).Writer()
+func (t *Tree) hasCommit(ctx context.Context, r *repository, commit string) bool {
+	g := t.git(t.Root).Writer()
 	g.Objects = filepath.Join(r.common, "objects")
 	_, err := g.Run(ctx, "cat-file", "-e", commit+"^{commit}")
 	return commit != "" && err == nil
@@ -84,7 +84,7 @@ func (t *Task) hasCommit(ctx context.Context, r *repository, commit string) bool
 
 // currentBranch names the checkout's branch, or nothing if that is unknown.
 func (c *comparison) currentBranch(ctx context.Context) string {
-	r := repositoryAt(c.task.root)
+	r := repositoryAt(c.task.Root)
 	if r == nil {
 		return ""
 	}

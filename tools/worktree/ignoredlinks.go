@@ -56,7 +56,7 @@ func (c *comparison) isFolderLink(ctx context.Context, e git.Entry) bool {
 	// Where the user's link leads tells what it stood for, once the task has deleted it.
 	target, err := os.Stat(name)
 	if err != nil {
-		target, err = os.Stat(filepath.Join(c.task.root, e.Path))
+		target, err = os.Stat(filepath.Join(c.task.Root, e.Path))
 	}
 	return err != nil || target.IsDir()
 }

@@ -18,8 +18,8 @@ import (
 
 // CopyOptions say what a private copy holds, if not just the checkout as it is.
 type CopyOptions struct {
-	Include []string // patterns of ignored files, beside those of .worktreeinclude
-	Base    string   // a branch or commit to start from, without the uncommitted work
+	Include []string `json:"include,omitempty"` // patterns of ignored files, beside those of .worktreeinclude
+	Base    string   `json:"base,omitempty"`    // a branch or commit to start from, without the uncommitted work
 }
 
 func (s *snapshot) listIgnored(ctx context.Context) (err error) {
@@ -33,7 +33,7 @@ func (s *snapshot) chooseIncluded(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	own, err := include.NewPatterns(lines, s.task.options.Include, s.task.Source, s.task.prefix)
+	own, err := include.NewPatterns(lines, s.task.options.Include, s.task.Source, s.task.Prefix)
 	if err != nil {
 		return err
 	}
@@ -136,7 +136,7 @@ func isOwnFolder(name string) bool { return name == note.CacheFolder || name == 
 const ownFolderRules = note.CacheFolder + "/\n" + innerGitFolder + "/\n"
 
 // MakeCacheFolder makes the folder for the task's caches, which ignores itself.
-func (t *Task) MakeCacheFolder() error {
+func (t *Tree) MakeCacheFolder() error {
 	root, err := os.OpenRoot(t.Workdir)
 	if err != nil {
 		return err

@@ -11,15 +11,15 @@ import (
 	"dshbridge/tools/internal/disk"
 )
 
-func (f *fixture) beginWith(folder string, options CopyOptions) *Task {
+func (f *fixture) beginWith(folder string, options CopyOptions) *Tree {
 	f.Helper()
-	task, err := f.store.BeginWith(f.Context(), filepath.Join(f.dir, folder), true, options)
+	task, err := f.start(filepath.Join(f.dir, folder), true, options)
 	must(f, err)
 	return task
 }
 
 // ignoredIn lists the ignored files of a task's copy.
-func (f *fixture) ignoredIn(task *Task) string {
+func (f *fixture) ignoredIn(task *Tree) string {
 	f.Helper()
 	return strings.Join(strings.Fields(f.sh(task.tree(), `git ls-files --others --ignored --exclude-standard | grep -v dshbridge-git || true`)), " ")
 }
@@ -47,7 +47,7 @@ func TestIncludeBringsWhatIsMatchedAndIgnored(t *testing.T) {
 		}
 	}
 	equal(t, ".env.prod gen/a", f.ignoredIn(f.beginWith("", CopyOptions{Include: []string{"gen/a, .env.prod"}})))
-	_, err := f.store.BeginWith(t.Context(), f.dir, true, CopyOptions{Include: []string{"../secret"}})
+	_, err := f.start(f.dir, true, CopyOptions{Include: []string{"../secret"}})
 	failsWith(t, err, "nothing outside the checkout")
 }
 
@@ -115,7 +115,7 @@ func TestAFolderThatIgnoresItselfIsNamedOnce(t *testing.T) {
 
 func TestTheStateFolderIsNeverBrought(t *testing.T) {
 	f := setUp(t, committed+`mkdir -p build/state; echo secret > build/state/token.json; touch build/out`)
-	f.store = NewStore(filepath.Join(f.dir, "build", "state", "work"))
+	f.store = filepath.Join(f.dir, "build", "state", "work")
 	equal(t, "build/out", f.ignoredIn(f.beginWith("", CopyOptions{Include: []string{"*"}})))
 }
 

@@ -31,7 +31,7 @@ type Inspection struct {
 }
 
 // Inspect is Changes, with what it takes to tell later whether the files are still the same.
-func (t *Task) Inspect(ctx context.Context) (Inspection, error) {
+func (t *Tree) Inspect(ctx context.Context) (Inspection, error) {
 	c, err := t.compare(ctx)
 	if err != nil {
 		return Inspection{}, err
@@ -51,11 +51,11 @@ func (t *Task) Inspect(ctx context.Context) (Inspection, error) {
 
 // LastWrite is when a file of an inspection or of the starting point was last written, or a folder
 // above one. So it also tells of a change that has been taken back, which no inspection lists.
-func (t *Task) LastWrite(ctx context.Context, seen Inspection) (last time.Time, err error) {
+func (t *Tree) LastWrite(ctx context.Context, seen Inspection) (last time.Time, err error) {
 	g := t.git(t.tree())
 	out, err := g.Run(ctx, g.Pathspec("ls-files", "-z")...)
 	names := map[string]bool{}
-	for _, name := range slices.Concat(git.Fields(out), seen.Paths, []string{path.Clean(t.prefix)}) {
+	for _, name := range slices.Concat(git.Fields(out), seen.Paths, []string{path.Clean(t.Prefix)}) {
 		for ; !names[name]; name = path.Dir(name) {
 			names[name] = true
 		}
@@ -80,7 +80,7 @@ func (t *Task) LastWrite(ctx context.Context, seen Inspection) (last time.Time, 
 
 // Unlisted names what Changes does not look into, from the top of the checkout: ignored files,
 // ignored folders and submodules. A folder ends in a slash.
-func (t *Task) Unlisted(ctx context.Context) (paths []string, err error) {
+func (t *Tree) Unlisted(ctx context.Context) (paths []string, err error) {
 	var from start
 	if err := readJSON(t.path(startFile), &from); err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (t *Task) Unlisted(ctx context.Context) (paths []string, err error) {
 }
 
 // Digest sums up those files at or below a path that count. It is empty if there are none.
-func (t *Task) Digest(ctx context.Context, top string, counts func(path string) bool) (string, error) {
+func (t *Tree) Digest(ctx context.Context, top string, counts func(path string) bool) (string, error) {
 	root, err := os.OpenRoot(t.tree())
 	if err != nil {
 		return "", err

@@ -3,6 +3,7 @@ package worktree
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -26,9 +27,10 @@ func applyAndHang(store string) {
 		}
 		return nil
 	}
-	task, err := NewStore(store).Find("session")
+	task := &Tree{Dir: store, Locks: os.Getenv("CHECKOUT_TEST_LOCKS")}
+	err := json.Unmarshal([]byte(os.Getenv("CHECKOUT_TEST_TREE")), task)
 	if err == nil {
-		_, err = task.Apply(context.Background())
+		_, err = task.Apply(context.Background(), Take{}, nil)
 	}
 	fmt.Println("ended:", err)
 	os.Exit(1)
@@ -37,7 +39,7 @@ func applyAndHang(store string) {
 const stepsOfEveryKind = 8
 
 // everyKindOfStep returns a task to apply, and what the checkout should then hold.
-func everyKindOfStep(t *testing.T) (*fixture, *Task, map[string]string) {
+func everyKindOfStep(t *testing.T) (*fixture, *Tree, map[string]string) {
 	f := setUp(t, `mkdir d e; echo x > d/f; echo x > e/f;`+committed)
 	task := f.begin("", true)
 	f.sh(task.Workdir, `edit 2s/2/task/ long; rm -r a d e; mkdir a; echo x > a/f; echo x > d; chmod +x b; ln -s b l`)
@@ -50,10 +52,12 @@ func everyKindOfStep(t *testing.T) (*fixture, *Task, map[string]string) {
 func TestKilledApplyIsFinishedByTheNext(t *testing.T) {
 	for steps := range stepsOfEveryKind {
 		f, task, want := everyKindOfStep(t)
-		must(t, task.Bind("session"))
+		stored, err := json.Marshal(task)
+		must(t, err)
 		child := exec.CommandContext(t.Context(), os.Args[0])
-		child.Env = append(os.Environ(), "CHECKOUT_TEST_STORE="+f.store.dir, "CHECKOUT_TEST_STEPS="+strconv.Itoa(steps))
-		_, err := child.StdinPipe()
+		child.Env = append(os.Environ(), "CHECKOUT_TEST_STORE="+task.Dir, "CHECKOUT_TEST_LOCKS="+task.Locks,
+			"CHECKOUT_TEST_TREE="+string(stored), "CHECKOUT_TEST_STEPS="+strconv.Itoa(steps))
+		_, err = child.StdinPipe()
 		must(t, err)
 		out, err := child.StdoutPipe()
 		must(t, err)
@@ -62,7 +66,7 @@ func TestKilledApplyIsFinishedByTheNext(t *testing.T) {
 		equal(t, "stopped\n", line)
 
 		waiting, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		_, err = task.Apply(waiting)
+		_, err = task.Apply(waiting, Take{}, nil)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("an apply ran beside another process's: %v", err)
@@ -86,7 +90,7 @@ func TestFailedApplyIsUndone(t *testing.T) {
 			}
 			return nil
 		}
-		_, err := task.Apply(t.Context())
+		_, err := task.Apply(t.Context(), Take{}, nil)
 		failsWith(t, err, "nothing was applied: disk full")
 		equal(t, before, f.contents(f.dir))
 	}
@@ -103,7 +107,7 @@ func TestEditDuringApplyIsKept(t *testing.T) {
 		f.sh(f.dir, `echo late > long`)
 		return nil
 	}
-	_, err := task.Apply(t.Context())
+	_, err := task.Apply(t.Context(), Take{}, nil)
 	failsWith(t, err, "long changed meanwhile")
 	want["long"] = "---------- late\n"
 	equal(t, want, f.contents(f.dir))

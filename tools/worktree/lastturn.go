@@ -23,14 +23,14 @@ type turnRecord struct {
 
 const turnFile = "turn"
 
-func (t *Task) lastTurn() (r turnRecord) {
+func (t *Tree) lastTurn() (r turnRecord) {
 	_ = readJSON(t.path(editsDir, turnFile), &r) // one that is damaged is made anew
 	r.Dir, r.Keep = t.path(editsDir), true
 	return r
 }
 
 // LastTurn is the last turn that Review has recorded, or 0.
-func (t *Task) LastTurn() int { return t.lastTurn().Turn }
+func (t *Tree) LastTurn() int { return t.lastTurn().Turn }
 
 // recordTurn keeps the changed files as they are now, unless this turn or a later one is recorded.
 func (c *comparison) recordTurn(ctx context.Context, turn int, changes []git.Change) error {
@@ -75,7 +75,7 @@ func (c *comparison) recordTurn(ctx context.Context, turn int, changes []git.Cha
 }
 
 // toUndoInPlace returns the last undo or redo, or else the last turn's changes.
-func (t *Task) toUndoInPlace(ctx context.Context) ([]*journal.Set, error) {
+func (t *Tree) toUndoInPlace(ctx context.Context) ([]*journal.Set, error) {
 	last := t.lastTurn()
 	defer last.Close()
 	if sets, err := t.doneEditSets(); err != nil || len(sets) > 0 && sets[0].Name > last.Name {
@@ -123,7 +123,7 @@ func (c *comparison) addStartingPoint(ctx context.Context, set, ended *journal.S
 	defer blobs.Close()
 	nested := slices.Sorted(slices.Values(c.from.Nested))
 	for _, e := range ended.Edits {
-		path := c.task.prefix + string(e.Path)
+		path := c.task.Prefix + string(e.Path)
 		if !versions[path].Present() && (covers(c.from.Ignored, path) || covers(nested, path)) {
 			continue // it may have been the user's all along, and only look new since an ignore rule or a .git is gone
 		}
@@ -148,7 +148,7 @@ func (c *comparison) checkOutStart(ctx context.Context, ended *journal.Set, vers
 	g, dir := c.git, filepath.Join(c.scratch, "start")
 	var paths []string
 	for _, e := range ended.Edits {
-		path := c.task.prefix + string(e.Path)
+		path := c.task.Prefix + string(e.Path)
 		if versions[path].Present() {
 			paths = append(paths, path)
 		}

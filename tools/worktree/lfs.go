@@ -62,7 +62,7 @@ func (r *repository) lfsObject(oid string) string {
 }
 
 // storedLFSContent looks for what a pointer stands for among the checkout's LFS objects.
-func (t *Task) storedLFSContent(ctx context.Context, pointer []byte) ([]byte, bool) {
+func (t *Tree) storedLFSContent(ctx context.Context, pointer []byte) ([]byte, bool) {
 	repo, err := t.repository(ctx)
 	oid := oidOf(pointer)
 	if err != nil || oid == "" {
@@ -110,7 +110,7 @@ func (c *comparison) lfsContent(ctx context.Context, id string, pointer []byte) 
 		}
 	}
 	for _, path := range c.lfsPaths[id] {
-		if data, found := readLFSContent(filepath.Join(c.task.root, path), oidOf(pointer)); found {
+		if data, found := readLFSContent(filepath.Join(c.task.Root, path), oidOf(pointer)); found {
 			return data, nil
 		}
 	}
@@ -118,7 +118,7 @@ func (c *comparison) lfsContent(ctx context.Context, id string, pointer []byte) 
 		return data, nil
 	}
 	for _, path := range c.lfsPaths[id] {
-		if !isPointer([]byte(disk.ReadSmall(filepath.Join(c.task.root, path)))) {
+		if !isPointer([]byte(disk.ReadSmall(filepath.Join(c.task.Root, path)))) {
 			return nil, conflict("an LFS pointer to what " + c.task.relative(path) + " no longer holds")
 		}
 	}

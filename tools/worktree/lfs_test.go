@@ -17,7 +17,7 @@ func TestAnEditedLFSPointerIsNeverTaken(t *testing.T) {
 		task := f.begin("", true)
 		f.sh(task.Workdir, work)
 		f.conflicts(task)
-		_, err := task.Branch(t.Context(), BranchRequest{})
+		_, err := task.Branch(t.Context(), Take{Branch: &BranchRequest{}}, nil)
 		failsWith(t, err, "edited the LFS pointer")
 	}
 }
@@ -26,7 +26,7 @@ func TestABranchHasTheContentOfAFileThatLeftLFS(t *testing.T) {
 	f := setUp(t, withLFSFile)
 	task := f.begin("", true)
 	f.sh(task.Workdir, `cp m.bin n.bin; git mv m.bin m.txt; git commit -qm move`)
-	_, err := task.Branch(t.Context(), BranchRequest{Name: "moved"})
+	_, err := task.Branch(t.Context(), Take{Branch: &BranchRequest{Name: "moved"}}, nil)
 	must(t, err)
 	equal(t, "content\n"+f.sh(f.dir, `git show HEAD:m.bin`), f.sh(f.dir, `git show moved:m.txt moved:n.bin`))
 }

@@ -50,7 +50,7 @@ const errSameLines = conflict("the same lines changed on both sides")
 
 // mergeText merges three ways. With errSameLines it returns the text with conflict markers, which
 // are worded for a refresh.
-func (t *Task) mergeText(ctx context.Context, ours, base, theirs []byte) ([]byte, error) {
+func (t *Tree) mergeText(ctx context.Context, ours, base, theirs []byte) ([]byte, error) {
 	dir, err := os.MkdirTemp(t.path(), "scratch")
 	if err != nil {
 		return nil, err

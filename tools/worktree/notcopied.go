@@ -94,7 +94,7 @@ func (s *snapshot) wasBrought(ignored string) bool {
 
 func (s *snapshot) nameNotCopied(context.Context) error {
 	t := s.task
-	isOwn := func(path string) bool { return within(path, t.prefix) }
+	isOwn := func(path string) bool { return within(path, t.Prefix) }
 	for reason, paths := range s.lacks() {
 		// What the task's own folder lacks matters most.
 		own := slices.DeleteFunc(slices.Clone(paths), func(path string) bool { return !isOwn(path) })

@@ -48,7 +48,7 @@ func (s *snapshot) keepOriginals(uncommitted []git.Entry) error {
 	return set.Record(originalsFile)
 }
 
-func (t *Task) loadOriginals() (*originals, error) {
+func (t *Tree) loadOriginals() (*originals, error) {
 	set, err := t.loadEditSet(originalsFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &originals{Set: &journal.Set{}}, nil

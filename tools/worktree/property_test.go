@@ -68,7 +68,7 @@ func (s lines) without(others ...lines) lines {
 type life struct {
 	*fixture
 	random  *rand.Rand
-	task    *Task
+	task    *Tree
 	story   []string
 	written int
 
@@ -168,9 +168,13 @@ func (l *life) bridge(name string, mayBeKilled bool, call func() error) (done bo
 	before := l.contents(l.dir)
 	wasKilled, err := l.attempt(mayBeKilled, call)
 	l.tell("%s: killed %v, error %v", name, wasKilled, err)
+	var warning string
 	for again := wasKilled; again; {
 		var failed error
-		again, failed = l.attempt(true, func() error { return l.task.Recover(l.Context()) })
+		again, failed = l.attempt(true, func() (err error) {
+			warning, err = l.task.Recover(l.Context())
+			return err
+		})
 		must(l, failed)
 	}
 	after := l.contents(l.dir)
@@ -180,7 +184,7 @@ func (l *life) bridge(name string, mayBeKilled bool, call func() error) (done bo
 		}
 		equal(l, before, after)
 	}
-	if l.task.TakeWarning() != "" {
+	if warning != "" {
 		equal(l, fmt.Sprint(linesOf(fmt.Sprint(before))), fmt.Sprint(linesOf(fmt.Sprint(after))))
 	}
 	if !maps.Equal(before, after) {
@@ -212,19 +216,19 @@ func (l *life) attempt(mayBeKilled bool, call func() error) (wasKilled bool, err
 	return false, call()
 }
 
-func (l *life) close(state State) {
+func (l *life) close(state string) {
 	before := l.linesIn(l.dir)
-	l.bridge("close as "+string(state), true, func() (err error) {
+	l.bridge("close as "+state, true, func() (err error) {
 		switch state {
-		case Applied:
-			_, err = l.task.Apply(l.Context())
-		case Branched:
-			_, err = l.task.Branch(l.Context(), BranchRequest{})
+		case "applied":
+			_, err = l.task.Apply(l.Context(), Take{}, nil)
+		case "branched":
+			_, err = l.task.Branch(l.Context(), Take{Branch: &BranchRequest{}}, nil)
 		}
 		if err != nil {
 			return err
 		}
-		return l.task.Close(Closing{State: state, KeepDays: DefaultKeepDays})
+		return l.task.PutAway()
 	})
 	// Even before an undo, only what the agent meant to delete is gone.
 	l.has("the checkout after a close", l.linesIn(l.dir), l.users.without(l.users.without(before), l.cutByAgent))
@@ -233,7 +237,10 @@ func (l *life) close(state State) {
 func (l *life) undo(mayBeKilled bool) bool {
 	return l.bridge("undo", mayBeKilled, func() error {
 		_, err := l.task.Undo(l.Context())
-		return err
+		if err != nil && (!errors.Is(err, ErrNothingToUndo) || !l.task.IsPutAway()) {
+			return err
+		}
+		return l.task.Reopen()
 	})
 }
 
@@ -259,26 +266,26 @@ func (l *life) playInCopy() {
 	l.task = l.begin("", true)
 	for range 20 {
 		switch step := l.random.IntN(16); {
-		case step < 2, step < 10 && l.task.State().Closed():
+		case step < 2, step < 10 && l.task.IsPutAway():
 			l.userEdits()
-		case l.task.State().Closed():
+		case l.task.IsPutAway():
 			l.undo(true)
 		case l.task.IsInCheckout(): // by an apply that was killed at its end
-			l.close(Applied)
+			l.close("applied")
 		case step < 9:
 			l.agentEdits()
 		case step < 11:
 			l.agentRunsGit()
 		case step < 12:
 			l.bridge("refresh", true, func() error {
-				_, err := l.task.Refresh(l.Context())
+				_, err := l.task.Refresh(l.Context(), nil)
 				return err
 			})
 		default:
-			l.close([]State{Applied, Applied, Applied, Branched, Discarded}[l.random.IntN(5)])
+			l.close([]string{"applied", "applied", "applied", "branched", "discarded"}[l.random.IntN(5)])
 		}
 	}
-	if l.task.State().Closed() || l.task.IsInCheckout() {
+	if l.task.IsPutAway() || l.task.IsInCheckout() {
 		l.undoSurely()
 	}
 	l.has("the checkout", l.linesIn(l.dir), l.users)

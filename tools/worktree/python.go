@@ -16,7 +16,7 @@ func (s *snapshot) withoutEnvironments(uncommitted []git.Entry) []git.Entry {
 	}
 	var found []disk.RawPath
 	for _, e := range uncommitted {
-		if folder := path.Dir(e.Path); !e.Present() && path.Base(e.Path) == "pyvenv.cfg" && folder != "." && !within(s.task.prefix, folder) {
+		if folder := path.Dir(e.Path); !e.Present() && path.Base(e.Path) == "pyvenv.cfg" && folder != "." && !within(s.task.Prefix, folder) {
 			found = append(found, disk.RawPath(folder+"/"))
 		}
 	}

@@ -24,10 +24,10 @@ func FinishWrites() {
 	defer writing.Unlock()
 }
 
-func (t *Task) stagingDir() string { return ".dshbridge-apply-" + t.id }
+func (t *Tree) stagingDir() string { return ".dshbridge-apply-" + t.id() }
 
 // removeStaging clears what an apply of an older dshbridge left in the checkout when it was killed.
-func (t *Task) removeStaging() {
+func (t *Tree) removeStaging() {
 	if target, err := t.openTarget(); err == nil {
 		_ = errors.Join(target.RemoveAll(t.stagingDir()), target.Close())
 	}
@@ -35,7 +35,7 @@ func (t *Task) removeStaging() {
 
 // write makes a set's edits all or none, even across a kill: the set is recorded as pending first,
 // and Recover takes back one that still is. MarkDone makes the record go, or keeps it as done.
-func (t *Task) write(ctx context.Context, target *os.Root, set *journal.Set, markDone func(pending string) error) error {
+func (t *Tree) write(ctx context.Context, target *os.Root, set *journal.Set, markDone func(pending string) error) error {
 	writing.RLock()
 	defer writing.RUnlock()
 	set.Edits = disk.DeletionsFirst(set.Edits, func(e journal.Edit) bool { return e.After.Exists })
@@ -60,63 +60,52 @@ func (t *Task) write(ctx context.Context, target *os.Root, set *journal.Set, mar
 }
 
 // writeCheckout is write for the user's folder, where the set is kept for an undo.
-func (t *Task) writeCheckout(ctx context.Context, target *os.Root, set *journal.Set) error {
+func (t *Tree) writeCheckout(ctx context.Context, target *os.Root, set *journal.Set) error {
 	return t.write(ctx, target, set, func(pending string) error {
 		return disk.WhileBusy(func() error { return os.Rename(pending, filepath.Join(set.Dir, set.Name+".json")) })
 	})
 }
 
 // IsInterrupted reports whether a write is under way, or a kill has left one for Recover.
-func (t *Task) IsInterrupted() bool {
+func (t *Tree) IsInterrupted() bool {
 	return disk.Exists(t.path(editsDir, pendingFile)) || disk.Exists(t.path(nextStartFile))
 }
 
-// Recover takes back an apply, undo or refresh that a kill cut short, and leaves a warning for
-// TakeWarning. The caller holds Lock.
-func (t *Task) Recover(ctx context.Context) error {
+// Recover takes back an apply, undo or refresh that a kill cut short. The warning says what it did.
+func (t *Tree) Recover(ctx context.Context) (warning string, err error) {
 	if !t.IsInterrupted() {
-		return nil
+		return "", nil
 	}
 	unlock, err := t.lockCheckout(ctx)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer unlock()
 	return t.recoverLocked(ctx)
 }
 
-func (t *Task) recoverLocked(ctx context.Context) error {
+func (t *Tree) recoverLocked(ctx context.Context) (warning string, err error) {
 	if !disk.Exists(t.path(editsDir, pendingFile)) {
-		return t.moveStart()
+		return "", t.moveStart()
 	}
 	pending, err := t.loadEditSet(pendingFile)
 	if err != nil {
-		return err
+		return "", err
 	}
 	defer pending.Close()
 	skipped, err := t.takeBack(ctx, pending)
 	if err != nil {
-		return fmt.Errorf("an earlier %s was cut short, and cannot be taken back: %w", pending.Kind, err)
+		return "", fmt.Errorf("an earlier %s was cut short, and cannot be taken back: %w", pending.Kind, err)
 	}
-	warning := fmt.Sprintf("An earlier %s was cut short, and has been taken back.", pending.Kind)
+	warning = fmt.Sprintf("An earlier %s was cut short, and has been taken back.", pending.Kind)
 	if len(skipped) > 0 {
 		warning += " These files have been edited since, and are left as they are: " + strings.Join(skipped[:min(len(skipped), maxNames)], ", ") + "."
 	}
-	_ = os.WriteFile(t.path(warningFile), []byte(warning), 0o600) // the files are mended either way
-	return nil
-}
-
-// TakeWarning returns what Recover last did, once. It is stored since the call that recovers may fail.
-func (t *Task) TakeWarning() string {
-	warning := disk.ReadSmall(t.path(warningFile))
-	if warning != "" {
-		_ = os.Remove(t.path(warningFile))
-	}
-	return warning
+	return warning, nil
 }
 
 // takeBack can itself be killed and repeated, since the pending record goes last.
-func (t *Task) takeBack(ctx context.Context, pending *journal.Set) (skipped []string, err error) {
+func (t *Tree) takeBack(ctx context.Context, pending *journal.Set) (skipped []string, err error) {
 	open := t.openTarget
 	if pending.Kind == kindRefresh {
 		open = t.openCopy

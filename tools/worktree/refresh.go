@@ -19,8 +19,11 @@ import (
 )
 
 // Refresh merges the checkout's present files into the copy, all or none, and makes them the
-// starting point. It returns the files that clash, now or still. The caller holds Lock.
-func (t *Task) Refresh(ctx context.Context) ([]Clash, error) {
+// starting point. It returns the files that clash, now or still.
+func (t *Tree) Refresh(ctx context.Context, after []*Tree) ([]Clash, error) {
+	if len(after) > 0 {
+		return nil, errors.New("a task cannot build on another yet")
+	}
 	if !t.Isolated {
 		return nil, errors.New("the task has no private copy: it already works on the checkout's present files")
 	}
@@ -31,7 +34,7 @@ func (t *Task) Refresh(ctx context.Context) ([]Clash, error) {
 		return nil, err
 	}
 	defer unlock()
-	if err := t.recoverLocked(ctx); err != nil {
+	if _, err := t.recoverLocked(ctx); err != nil {
 		return nil, err
 	}
 	// That work would become part of the starting point, and an undo would then look like the user's deletion of it.
@@ -83,7 +86,7 @@ func (t *Task) Refresh(ctx context.Context) ([]Clash, error) {
 }
 
 // openCopy opens the copy, which confines every write of Refresh.
-func (t *Task) openCopy() (*os.Root, error) {
+func (t *Tree) openCopy() (*os.Root, error) {
 	if info, err := os.Lstat(t.tree()); err == nil && !info.IsDir() {
 		return nil, fmt.Errorf("the copy at %s is no longer a folder", t.tree())
 	}
@@ -98,7 +101,7 @@ func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []git.Change, 
 	if err := errors.Join(c.refuseOtherRepository(ctx), err); err != nil {
 		return nil, nil, err
 	}
-	defer releasePipes(t.root)()
+	defer releasePipes(t.Root)()
 	s := &snapshot{task: t, repo: r}
 	s.setUp()
 	s.git.Dir = filepath.Join(c.scratch, "now")
@@ -131,7 +134,7 @@ func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []git.Change, 
 }
 
 func (c *comparison) planRefresh(ctx context.Context, target *os.Root, set *journal.Set, changes []git.Change) error {
-	m, err := c.newMerger(ctx, set, c.task.root, folderIn{target, c.git.Tree, ""}, changes)
+	m, err := c.newMerger(ctx, set, c.task.Root, folderIn{target, c.git.Tree, ""}, changes)
 	if err != nil {
 		return err
 	}
@@ -167,7 +170,7 @@ func (s *snapshot) rules(name string) string {
 }
 
 // nextPath is where a file of the git directory waits for moveStart.
-func (t *Task) nextPath(name string) string { return t.path(gitDir, "next-"+filepath.Base(name)) }
+func (t *Tree) nextPath(name string) string { return t.path(gitDir, "next-"+filepath.Base(name)) }
 
 // prepareStart stores the next starting point beside the present one.
 func (c *comparison) prepareStart(ctx context.Context, next *snapshot, changes []git.Change) error {
@@ -190,10 +193,15 @@ func (c *comparison) prepareStart(ctx context.Context, next *snapshot, changes [
 }
 
 // moveStart makes a prepared starting point the present one. After a kill it does what is left.
-func (t *Task) moveStart() error {
+func (t *Tree) moveStart() error {
 	if !disk.Exists(t.path(nextStartFile)) {
 		return nil
 	}
+	unlock, err := lockFileAt(context.Background(), t.path(startLockFile))
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	for _, name := range slices.Concat(ruleFiles, []string{"index"}) {
 		err := disk.WhileBusy(func() error { return os.Rename(t.nextPath(name), t.path(gitDir, name)) })
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -7,9 +7,9 @@ import (
 	"dshbridge/tools/journal"
 )
 
-func (f *fixture) refresh(task *Task) []Clash {
+func (f *fixture) refresh(task *Tree) []Clash {
 	f.Helper()
-	clashes, err := task.Refresh(f.Context())
+	clashes, err := task.Refresh(f.Context(), nil)
 	must(f, err)
 	return clashes
 }
@@ -45,7 +45,7 @@ func TestRefreshIsTheWayOutOfAConflict(t *testing.T) {
 				equal(t, []Clash{c.clash}, f.refresh(task))
 			}
 			equal(t, before, f.contents(f.dir))
-			_, err := task.Apply(t.Context())
+			_, err := task.Apply(t.Context(), Take{}, nil)
 			if _, is := errors.AsType[*UnresolvedError](err); !is {
 				t.Fatalf("an unresolved clash gives %v", err)
 			}
@@ -82,7 +82,7 @@ func TestRefreshLeavesLinkedObjectsAlone(t *testing.T) {
 	f := setUp(t, `mkdir in out; echo x | tee in/f out/f;`+committed)
 	task := f.begin("", true)
 	f.sh(f.dir, `git sparse-checkout set --sparse-index in; echo user >> a; git commit -qam later`)
-	_, err := task.Refresh(t.Context())
+	_, err := task.Refresh(t.Context(), nil)
 	f.sh(f.dir, `git fsck --no-progress`)
 	must(t, err)
 	equal(t, "one\nuser\n", f.sh(task.Workdir, `cat a`))
@@ -102,9 +102,9 @@ func TestAFailedRefreshKeepsTheOldRules(t *testing.T) {
 			}
 			return nil
 		}
-		_, err := task.Refresh(t.Context())
+		_, err := task.Refresh(t.Context(), nil)
 		failsWith(t, err, "nothing was refreshed")
-		must(t, task.Recover(t.Context()))
+		f.recoverFromKill(task)
 		equal(t, "A c +1 -0", f.changes(task))
 	}
 	journal.BeforeStep = original
@@ -131,7 +131,7 @@ func TestRefreshLosesNoWorkThatWasApplied(t *testing.T) {
 	task := f.begin("", true)
 	f.sh(task.Workdir, `echo task > c`)
 	f.apply(task)
-	_, refused := task.Refresh(t.Context())
+	_, refused := task.Refresh(t.Context(), nil)
 	f.undo(task)
 	f.refresh(task)
 	f.apply(task)

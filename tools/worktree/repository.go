@@ -48,10 +48,10 @@ func repositoryAt(root string) *repository {
 }
 
 // repository returns the user's, with its settings as they are now.
-func (t *Task) repository(ctx context.Context) (*repository, error) {
-	r := repositoryAt(t.root)
+func (t *Tree) repository(ctx context.Context) (*repository, error) {
+	r := repositoryAt(t.Root)
 	if r == nil {
-		return nil, fmt.Errorf("%s is no longer a git checkout; put it back first", t.root)
+		return nil, fmt.Errorf("%s is no longer a git checkout; put it back first", t.Root)
 	}
 	return r, r.readSettings(ctx)
 }

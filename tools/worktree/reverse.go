@@ -13,7 +13,7 @@ import (
 )
 
 // reverse plans the edits that take sets back, and changes nothing in target. They leave out the conflicts.
-func (t *Task) reverse(ctx context.Context, target *os.Root, kind string, newestFirst ...*journal.Set) (*journal.Set, *ConflictError, error) {
+func (t *Tree) reverse(ctx context.Context, target *os.Root, kind string, newestFirst ...*journal.Set) (*journal.Set, *ConflictError, error) {
 	plan, err := t.newEditSet(kind)
 	if err != nil {
 		return nil, nil, err
@@ -42,7 +42,7 @@ type madeEdit struct {
 }
 
 type reverser struct {
-	task    *Task
+	task    *Tree
 	target  *os.Root
 	plan    *journal.Set
 	made    map[string][]madeEdit // the newest first
@@ -88,7 +88,7 @@ func (r *reverser) planFile(ctx context.Context, path string) error {
 }
 
 // takeOut returns a file as it is now, but without the change from before to after.
-func (t *Task) takeOut(ctx context.Context, before, after, now journal.Content) (result journal.Content, err error) {
+func (t *Tree) takeOut(ctx context.Context, before, after, now journal.Content) (result journal.Content, err error) {
 	result = now
 	switch allRegular := before.Regular() && after.Regular() && now.Regular(); {
 	case now.SameData(before), allRegular && after.SameData(before):

@@ -28,7 +28,7 @@ type Review struct {
 
 // Review lists the task's changes. Given the number of a turn that has ended, a task without a copy
 // also records them for Undo, the first time.
-func (t *Task) Review(ctx context.Context, endedTurn int) (Review, error) {
+func (t *Tree) Review(ctx context.Context, endedTurn int) (Review, error) {
 	c, err := t.compare(ctx)
 	if err != nil {
 		return Review{}, err

@@ -15,12 +15,12 @@ import (
 )
 
 // stateFolders are the bridge's own, with its secrets and copies, if they lie in the checkout.
-func (t *Task) stateFolders() (paths []string) {
-	for _, dir := range t.store.dirs() {
+func (t *Tree) stateFolders() (paths []string) {
+	for _, dir := range t.storeDirs() {
 		store, _ := filepath.EvalSymlinks(dir)
-		if path, ok := below(t.root, filepath.Dir(store)); ok && path != "." && !within(t.prefix, path) {
+		if path, ok := below(t.Root, filepath.Dir(store)); ok && path != "." && !within(t.Prefix, path) {
 			paths = append(paths, path)
-		} else if path, ok := below(t.root, store); ok {
+		} else if path, ok := below(t.Root, store); ok && path != "." {
 			paths = append(paths, path)
 		}
 	}
@@ -29,7 +29,7 @@ func (t *Task) stateFolders() (paths []string) {
 
 // scan returns the index's entries for the files that may differ from it, absent ones for new
 // files, the repositories nested in the working tree, and what is ignored.
-func (t *Task) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, nested []string, ignored []disk.RawPath, err error) {
+func (t *Tree) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, nested []string, ignored []disk.RawPath, err error) {
 	var changes []git.Change
 	var group errgroup.Group
 	group.Go(func() error {
@@ -60,7 +60,7 @@ func (t *Task) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, ne
 }
 
 // splitUntracked tells new files from repositories, and drops what is never a task's.
-func (t *Task) splitUntracked(untracked []string) (files []git.Entry, nested []string) {
+func (t *Tree) splitUntracked(untracked []string) (files []git.Entry, nested []string) {
 	state := t.stateFolders() // a .gitignore can overrule their exclusion
 	for _, name := range untracked {
 		switch path, isRepository := strings.CutSuffix(name, "/"); {
@@ -76,7 +76,7 @@ func (t *Task) splitUntracked(untracked []string) (files []git.Entry, nested []s
 
 // insideNested lists the files of repositories that the task itself created,
 // as project generators do. Git enters one only if the index has a file in it.
-func (t *Task) insideNested(ctx context.Context, g git.Repo, scratch string, nested []string, from *start) ([]git.Entry, error) {
+func (t *Tree) insideNested(ctx context.Context, g git.Repo, scratch string, nested []string, from *start) ([]git.Entry, error) {
 	index := g.Index
 	g.Index = filepath.Join(scratch, "nested")
 	var files []git.Entry
@@ -85,7 +85,7 @@ func (t *Task) insideNested(ctx context.Context, g git.Repo, scratch string, nes
 		for _, dir := range nested {
 			if !slices.Contains(entered, disk.RawPath(dir)) {
 				entered = append(entered, disk.RawPath(dir))
-				placeholders = append(placeholders, git.Entry{Path: dir + "/." + t.id, Version: git.Version{Mode: git.ModeFile, ID: strings.Repeat("1", from.IDLength)}})
+				placeholders = append(placeholders, git.Entry{Path: dir + "/." + t.id(), Version: git.Version{Mode: git.ModeFile, ID: strings.Repeat("1", from.IDLength)}})
 			}
 		}
 		if len(placeholders) == 0 {
@@ -109,7 +109,7 @@ func (t *Task) insideNested(ctx context.Context, g git.Repo, scratch string, nes
 
 // forced lists the ignored files that were added to the checkout's own index
 // all the same. That index may be anything by now, so a failure lists none.
-func (t *Task) forced(ctx context.Context, g git.Repo, scratch string, from *start) (files []git.Entry) {
+func (t *Tree) forced(ctx context.Context, g git.Repo, scratch string, from *start) (files []git.Entry) {
 	repo := repositoryAt(g.Tree)
 	if repo == nil {
 		return nil

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
@@ -33,7 +34,7 @@ const privateConfig = `[core]
 // A snapshot is a starting point while it is being taken.
 type snapshot struct {
 	start
-	task      *Task
+	task      *Tree
 	repo      *repository
 	git       git.Repo
 	omitted   []git.Entry       // what the user's index has and the starting point lacks: submodules and sparse files
@@ -49,7 +50,7 @@ type snapshot struct {
 
 // snapshot builds an index of the working tree as it is now. It starts from a
 // copy of the user's index, so only files that differ from that are read.
-func (t *Task) snapshot(ctx context.Context) error {
+func (t *Tree) snapshot(ctx context.Context) error {
 	repo, err := t.locate(ctx)
 	if err != nil {
 		return err
@@ -68,7 +69,7 @@ func (s *snapshot) setUp() {
 	// A home folder under git holds all that its owner has, nearly all untracked.
 	home, _ := os.UserHomeDir()
 	if home, _ = filepath.EvalSymlinks(home); home == repo.root {
-		s.git.Only = t.prefix
+		s.git.Only = t.Prefix
 	}
 }
 
@@ -87,19 +88,40 @@ func (s *snapshot) take(ctx context.Context) error {
 			return err
 		}
 	}
-	// The file system's clock, which lags behind time.Now, is the one that dates the task's work.
-	if err := t.save(); err != nil {
+	var err error
+	if s.Time, err = t.fileSystemTime(); err != nil {
 		return err
 	}
-	info, err := os.Stat(t.path(recordFile))
-	if err != nil {
-		return err
-	}
-	s.Time = info.ModTime()
 	return writeJSON(t.path(startFile), s.start)
 }
 
-func (t *Task) locate(ctx context.Context) (*repository, error) {
+// fileSystemTime reads the clock that dates files, which lags behind time.Now.
+func (t *Tree) fileSystemTime() (time.Time, error) {
+	file, err := os.CreateTemp(t.Dir, "clock")
+	if err != nil {
+		return time.Time{}, err
+	}
+	info, err := file.Stat()
+	if err := errors.Join(err, file.Close(), os.Remove(file.Name())); err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
+// locate is findCheckout, with the repository's settings.
+func (t *Tree) locate(ctx context.Context) (*repository, error) {
+	repo, err := t.findCheckout()
+	if err != nil {
+		return nil, err
+	}
+	if err := git.CheckVersion(ctx); err != nil {
+		return nil, err
+	}
+	return repo, repo.readSettings(ctx)
+}
+
+// findCheckout sets Root and Prefix.
+func (t *Tree) findCheckout() (*repository, error) {
 	folder, err := filepath.EvalSymlinks(t.Source)
 	if err != nil {
 		return nil, err
@@ -108,16 +130,13 @@ func (t *Task) locate(ctx context.Context) (*repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.root = repo.root
+	t.Root = repo.root
 	if rel, _ := below(repo.root, folder); rel != "." {
-		if t.prefix = spelledOnDisk(repo.root, rel) + "/"; !git.SafePath(rel) {
+		if t.Prefix = spelledOnDisk(repo.root, rel) + "/"; !git.SafePath(rel) {
 			return nil, errors.New("the folder is inside .git; give a folder of the working tree")
 		}
 	}
-	if err := git.CheckVersion(ctx); err != nil {
-		return nil, err
-	}
-	return repo, repo.readSettings(ctx)
+	return repo, nil
 }
 
 func (s *snapshot) createGitDir(context.Context) error {
@@ -159,7 +178,7 @@ func (s *snapshot) keepUnborrowed(ctx context.Context) error {
 	all, err := s.git.Entries(ctx)
 	var watched []git.Entry
 	for _, e := range all {
-		if within(e.Path, s.task.prefix) {
+		if within(e.Path, s.task.Prefix) {
 			watched = append(watched, e.Entry)
 		}
 	}

@@ -8,7 +8,7 @@ import (
 func TestStateFolderInsideTheCheckout(t *testing.T) {
 	for _, rules := range []string{"", "!/conf/**"} {
 		f := setUp(t, committed+`ln -s repo ../link; mkdir -p 'conf/[state]'; echo secret > 'conf/[state]/token'; echo '`+rules+`' > .gitignore`)
-		f.store = NewStore(filepath.Join(f.dir, "conf", "[state]", "work"))
+		f.store = filepath.Join(f.dir, "conf", "[state]", "work")
 		inPlace, task := f.begin("", false), f.begin("../link", true)
 		f.sh(task.Workdir, `test ! -e conf; echo two >> a`)
 		f.sh(f.dir, `echo newer > 'conf/[state]/token'`)
@@ -29,7 +29,7 @@ func TestHomeFolderIsNotCopiedWhole(t *testing.T) {
 
 func TestTooMuchUntracked(t *testing.T) {
 	f := setUp(t, committed+`echo x > c; mkdir -p data/raw; dd if=/dev/null of=data/raw/huge bs=1048576 seek=1025`)
-	_, err := f.store.Begin(t.Context(), f.dir, true)
+	_, err := f.start(f.dir, true, CopyOptions{})
 	failsWith(t, err, "most of it in data")
 	f.sh(f.dir, `echo data >> .git/info/exclude`)
 	equal(t, []string{"data/ (ignored)"}, f.begin("", true).NotCopied)

@@ -13,7 +13,7 @@ const innerGitFolder = ".dshbridge-git"
 // The repository keeps the name .git, for which git clean spares it. It is not put in the folder itself,
 // where DSH would take it for the top and miss the instructions above.
 func (s *snapshot) moveGitInside(context.Context) error {
-	tree, prefix := s.task.tree(), s.task.prefix
+	tree, prefix := s.task.tree(), s.task.Prefix
 	if prefix == "" {
 		return nil
 	}

@@ -53,7 +53,7 @@ func (s *snapshot) fillSubmodules(ctx context.Context) error {
 }
 
 // Submodules names the first of those that a copy has filled, from the task's folder.
-func (t *Task) Submodules() (names []string) {
+func (t *Tree) Submodules() (names []string) {
 	var from start
 	_ = readJSON(t.path(startFile), &from) // a task that is not tracked has none
 	for _, path := range from.Submodules[:min(len(from.Submodules), maxNames)] {
@@ -74,24 +74,24 @@ func isFolderIn(top, path string) bool {
 }
 
 // submodule is the task whose copy is the submodule at path in this task's copy.
-func (t *Task) submodule(path string) *Task {
+func (t *Tree) submodule(path string) *Tree {
 	tree := filepath.Join(t.tree(), path)
-	return &Task{
-		Source: filepath.Join(t.root, path), Workdir: tree, Isolated: true, Tracked: true,
-		store: t.store, id: filepath.Join(t.id, modulesDir, digest([]byte(path))[:12]), root: filepath.Join(t.root, path), place: tree,
+	return &Tree{
+		Source: filepath.Join(t.Root, path), Workdir: tree, Isolated: true, Tracked: true,
+		Dir: t.path(modulesDir, digest([]byte(path))[:12]), Root: filepath.Join(t.Root, path), place: tree, owner: t,
 	}
 }
 
 // fill returns nil if the submodule cannot be had.
 func (s *snapshot) fill(ctx context.Context, e git.Entry) (*snapshot, error) {
 	t := s.task.submodule(e.Path)
-	repo := repositoryAt(t.root)
+	repo := repositoryAt(t.Root)
 	isCheckedOut := repo != nil && isFolderIn(s.repo.root, e.Path)
 	if !isCheckedOut {
 		if repo = s.storedModule(ctx, e.Path); repo == nil {
 			return nil, nil
 		}
-		repo.root, t.root = t.place, t.place // an empty folder
+		repo.root, t.Root = t.place, t.place // an empty folder
 	}
 	if !isCheckedOut || s.baseCommit != "" {
 		t.options.Base = e.ID

@@ -43,7 +43,7 @@ func TestIncludeReachesIntoSubmodules(t *testing.T) {
 func TestSubmodulesThatAreNotCheckedOutAreFilledFromTheirObjects(t *testing.T) {
 	skipOnReftable(t)
 	f := setUp(t, withSubmodules+`git worktree add -q ../linked old`)
-	task, err := f.store.Begin(t.Context(), filepath.Join(f.dir, "..", "linked"), true)
+	task, err := f.start(filepath.Join(f.dir, "..", "linked"), true, CopyOptions{})
 	must(t, err)
 	equal(t, "one\none\n", f.sh(task.Workdir, `git status --short; cat lib/lib.txt lib/inner/inner.txt`))
 	equal(t, nil, task.NotCopied)

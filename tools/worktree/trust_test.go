@@ -53,7 +53,7 @@ func TestTheCopysGitFolderIsNotObeyed(t *testing.T) {
 			diff, err := task.Diff(t.Context(), "")
 			must(t, err)
 			equal(t, []string{"long"}, filesIn(diff))
-			_, err = f.store.Fork(t.Context(), task)
+			_, err = f.start(task.Workdir, false, CopyOptions{})
 			must(t, err)
 			f.apply(task)
 			must(t, task.Remove())
@@ -92,7 +92,7 @@ func TestIndexWithAnEscapingPathIsRefused(t *testing.T) {
 	f := setUp(t, `mkdir xx; echo x > xx/out;`+committed)
 	index := filepath.Join(f.dir, ".git", "index")
 	must(t, disk.WriteFiles(filepath.Dir(index), map[string]string{"index": strings.Replace(disk.ReadSmall(index), "xx/out", "../out", 1)}))
-	_, err := f.store.Begin(t.Context(), f.dir, true)
+	_, err := f.start(f.dir, true, CopyOptions{})
 	failsWith(t, err, `unsafe path "../out"`)
 }
 

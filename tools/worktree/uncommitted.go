@@ -54,7 +54,7 @@ func (s *snapshot) refuseTooMuch(uncommitted []git.Entry) error {
 	for _, e := range uncommitted {
 		if info, err := os.Lstat(filepath.Join(s.repo.root, e.Path)); err == nil && !e.Present() {
 			files, size = files+1, size+info.Size()
-			top, _, _ := strings.Cut(strings.TrimPrefix(e.Path, s.task.prefix), "/")
+			top, _, _ := strings.Cut(strings.TrimPrefix(e.Path, s.task.Prefix), "/")
 			if shares[top] += max(info.Size(), maxUntrackedBytes/maxUntrackedFiles); shares[top] > shares[worst] {
 				worst = top
 			}

@@ -11,7 +11,7 @@ import (
 	"dshbridge/tools/journal"
 )
 
-// ErrNothingToUndo is Undo's answer for a task that is neither closed nor in the checkout.
+// ErrNothingToUndo is Undo's answer if none of the task's changes is in the checkout, or was.
 var ErrNothingToUndo = errors.New("there is nothing to undo")
 
 // Undone is what Undo did.
@@ -20,38 +20,24 @@ type Undone struct {
 	Redone bool   // an earlier undo was taken back
 }
 
-// Undo takes the task's changes out of the checkout, three ways and all or none, and moves a closed
-// copy back to Workdir. For a task without a copy they are those of its last turn (see Review), and a second Undo
-// puts them back. The caller holds Lock.
-func (t *Task) Undo(ctx context.Context) (undone Undone, err error) {
-	if err := t.Recover(ctx); err != nil {
-		return undone, err
+// Undo takes the task's changes out of the checkout, three ways and all or none. For a task without
+// a copy, a second Undo puts them back.
+func (t *Tree) Undo(ctx context.Context) (Undone, error) {
+	if _, err := t.Recover(ctx); err != nil {
+		return Undone{}, err
 	}
 	sets, err := t.toUndo(ctx)
 	if err != nil {
-		return undone, err
+		return Undone{}, err
 	}
-	if len(sets) > 0 {
-		if undone, err = t.undoSets(ctx, sets); err != nil {
-			return undone, err
-		}
+	if len(sets) == 0 {
+		return Undone{}, ErrNothingToUndo
 	}
-	switch closing := t.Closing(); {
-	case len(sets) == 0 && !(t.Isolated && closing.State.Closed()):
-		return undone, ErrNothingToUndo
-	case t.Isolated:
-		return undone, errors.Join(journal.BeforeStep(), t.reopen())
-	case closing.State.Closed():
-		if closing.State = Discarded; undone.Redone {
-			closing.State = Applied
-		}
-		return undone, t.Close(closing)
-	}
-	return undone, nil
+	return t.undoSets(ctx, sets)
 }
 
 // toUndo returns the sets that the next undo takes back, the newest first.
-func (t *Task) toUndo(ctx context.Context) ([]*journal.Set, error) {
+func (t *Tree) toUndo(ctx context.Context) ([]*journal.Set, error) {
 	if !t.Isolated {
 		return t.toUndoInPlace(ctx)
 	}
@@ -63,7 +49,7 @@ func (t *Task) toUndo(ctx context.Context) ([]*journal.Set, error) {
 }
 
 // IsInCheckout reports whether the checkout holds the task's changes, or some of them.
-func (t *Task) IsInCheckout() bool {
+func (t *Tree) IsInCheckout() bool {
 	sets, _ := t.doneEditSets()
 	if t.Isolated {
 		return len(sets) > 0 && sets[0].Kind == kindApply
@@ -71,7 +57,7 @@ func (t *Task) IsInCheckout() bool {
 	return len(sets) == 0 || sets[0].Kind != kindUndo || sets[0].Name < t.lastTurn().Name
 }
 
-func (t *Task) undoSets(ctx context.Context, sets []*journal.Set) (undone Undone, err error) {
+func (t *Tree) undoSets(ctx context.Context, sets []*journal.Set) (undone Undone, err error) {
 	for _, s := range sets {
 		defer s.Close()
 	}
@@ -107,12 +93,12 @@ func (t *Task) undoSets(ctx context.Context, sets []*journal.Set) (undone Undone
 }
 
 // counted lists what a set changes, with counts of lines.
-func (t *Task) counted(ctx context.Context, set *journal.Set) ([]File, error) {
+func (t *Tree) counted(ctx context.Context, set *journal.Set) ([]File, error) {
 	files := filesOf(set)
 	if len(files) == 0 {
 		return files, nil
 	}
-	c, err := t.compareAt(t.root)
+	c, err := t.compareAt(t.Root)
 	if err != nil {
 		return nil, err
 	}

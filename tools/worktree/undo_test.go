@@ -9,20 +9,20 @@ import (
 )
 
 // applyAndClose does what closing with apply does.
-func (f *fixture) applyAndClose(task *Task) {
+func (f *fixture) applyAndClose(task *Tree) {
 	f.Helper()
 	f.apply(task)
-	must(f, task.Close(Closing{State: Applied, KeepDays: DefaultKeepDays}))
+	must(f, task.PutAway())
 }
 
-func (f *fixture) undo(task *Task) Undone {
+func (f *fixture) undo(task *Tree) Undone {
 	f.Helper()
 	undone, err := task.Undo(f.Context())
 	must(f, err)
 	return undone
 }
 
-func (f *fixture) review(task *Task, endedTurn int) Review {
+func (f *fixture) review(task *Tree, endedTurn int) Review {
 	f.Helper()
 	review, err := task.Review(f.Context(), endedTurn)
 	must(f, err)
@@ -63,7 +63,7 @@ func TestUndoLeavesLaterEdits(t *testing.T) {
 				equal(t, twin.contents(twin.dir), f.contents(f.dir))
 				equal(t, twin.sh(twin.dir, `ls -l | grep notes | cut -c1-10`), f.sh(f.dir, `ls -l | grep notes | cut -c1-10`))
 				if isolate {
-					equal(t, Kept, task.State())
+					must(t, task.Reopen())
 					equal(t, worked, f.contents(task.Workdir))
 					f.apply(task)
 				} else {
@@ -85,7 +85,6 @@ func TestUndoIsWholeOrNotAtAll(t *testing.T) {
 	_, err := task.Undo(t.Context())
 	failsWith(t, err, "nothing was undone, because of conflicts in c (changed since), a (the same lines")
 	equal(t, before, f.contents(f.dir))
-	equal(t, Applied, task.State())
 
 	f.sh(f.dir, `edit s/user/task/ a; rm c`)
 	equal(t, []File{{Path: "a", Status: "modified", Removed: 1}, {Path: "b", Status: "modified", Removed: 1}}, f.undo(task).Files)
@@ -134,12 +133,12 @@ func TestLeftOut(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
 			f := setUp(t, c.setUp)
-			task, err := f.store.BeginWith(t.Context(), f.dir, true, CopyOptions{Include: c.include})
+			task, err := f.start(f.dir, true, CopyOptions{Include: c.include})
 			must(t, err)
 			must(t, task.MakeCacheFolder())
 			f.sh(task.Workdir, `sleep 0.02;`+c.work)
 			worked, before := f.contents(task.Workdir), f.sh(f.dir, `ls -ld build 2>&1 || :`)
-			taken, err := task.ApplyPaths(t.Context(), nil)
+			taken, err := task.Apply(t.Context(), Take{}, nil)
 			must(t, err)
 			if got := strings.Join(taken.LeftOut, ", "); !strings.HasSuffix(got, c.want) || c.want == "" && got != "" || len(taken.LeftOut) > maxNames {
 				t.Errorf("left out %q, want %q", got, c.want)
@@ -147,10 +146,10 @@ func TestLeftOut(t *testing.T) {
 			if c.name != "added by force" {
 				equal(t, before, f.sh(f.dir, `ls -ld build 2>&1 || :`))
 			}
-			must(t, task.Close(Closing{State: Applied}))
+			must(t, task.PutAway())
 			equal(t, false, disk.Exists(task.Workdir))
 			equal(t, taken.LeftOut, f.review(task, 0).LeftOut)
-			f.undo(task)
+			must(t, task.Reopen())
 			equal(t, worked, f.contents(task.Workdir))
 		})
 	}

@@ -14,7 +14,7 @@ import (
 // writeWithoutGit replaces a folder's file, so that Windows' refusals can be met where there is no git.
 func writeWithoutGit(t *testing.T, dir, name string, after journal.Content) {
 	t.Helper()
-	task := &Task{store: NewStore(t.TempDir()), id: "x"}
+	task := &Tree{Dir: t.TempDir()}
 	target, err := os.OpenRoot(dir)
 	must(t, err)
 	defer target.Close()

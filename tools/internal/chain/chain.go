@@ -19,7 +19,7 @@ import (
 	"dshbridge/tools/internal/note"
 	"dshbridge/tools/internal/price"
 	"dshbridge/tools/limit"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 // The statuses that a chain has beside a turn's.
@@ -46,7 +46,7 @@ func (s Settings) IsChecked() bool { return s.Command != "" || len(s.Protect) > 
 // A Manager sends prompts and sees to their chains.
 type Manager struct {
 	DSH        *dsh.Client // which also owns the watchers
-	Store      *worktree.Store
+	Store      *oldstore.Store
 	Dir        string // keeps the limits of sessions that are no task
 	PricesPath string
 	Ceiling    limit.Limits // the user's flags
@@ -56,7 +56,7 @@ type Manager struct {
 }
 
 // Begin stores the settings of a new task.
-func (m *Manager) Begin(ctx context.Context, t *worktree.Task, sessionID string, settings Settings) error {
+func (m *Manager) Begin(ctx context.Context, t *oldstore.Task, sessionID string, settings Settings) error {
 	if err := m.requirePrice(ctx, sessionID, settings.Limits); err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (m *Manager) Await(ctx context.Context, sessionID, promptID string) (*Waite
 
 // LockCopyAround waits out a close of the copy that a fork works in, and holds off the next one.
 // For any other task, or nil, it does nothing.
-func (m *Manager) LockCopyAround(ctx context.Context, t *worktree.Task) (unlock func()) {
+func (m *Manager) LockCopyAround(ctx context.Context, t *oldstore.Task) (unlock func()) {
 	if t != nil && !t.Isolated {
 		if owner := m.Store.Owner(t.Workdir); owner != nil {
 			if unlock, err := owner.LockShared(ctx); err == nil {

@@ -13,6 +13,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/clip"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
@@ -133,7 +134,7 @@ func (w *Waiter) requireSameFiles(ctx context.Context, r record, end ending, lat
 
 // RequirePassed refuses a task's work unless its last verdict is a pass and its files are still
 // those. The caller holds the task's lock, and has found that nothing runs in it.
-func (m *Manager) RequirePassed(ctx context.Context, t *worktree.Task) error {
+func (m *Manager) RequirePassed(ctx context.Context, t *oldstore.Task) error {
 	s := &session{Manager: m, id: t.Session, task: t, file: recordOfTask(t)}
 	r, err := s.file.read()
 	if err != nil || !r.Settings.IsChecked() {

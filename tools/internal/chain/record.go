@@ -20,7 +20,7 @@ import (
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/price"
 	"dshbridge/tools/limit"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 const (
@@ -87,7 +87,7 @@ type Summary struct {
 }
 
 // SummaryOf reads a task's summary from the state folder alone.
-func SummaryOf(t *worktree.Task) (Summary, error) {
+func SummaryOf(t *oldstore.Task) (Summary, error) {
 	r, err := recordOfTask(t).read()
 	var total float64
 	for _, cost := range r.Costs {
@@ -103,7 +103,7 @@ func SummaryOf(t *worktree.Task) (Summary, error) {
 }
 
 // SettingsOf reads a task's settings, which are zero for one that has none.
-func SettingsOf(t *worktree.Task) (Settings, error) {
+func SettingsOf(t *oldstore.Task) (Settings, error) {
 	r, err := recordOfTask(t).read()
 	return r.Settings, err
 }
@@ -121,7 +121,7 @@ func (r record) isLimited(promptID string) bool {
 // A recordFile is the path of a record.
 type recordFile string
 
-func recordOfTask(t *worktree.Task) recordFile { return recordFile(t.RecordPath("prompts.json")) }
+func recordOfTask(t *oldstore.Task) recordFile { return recordFile(t.RecordPath("prompts.json")) }
 
 func (f recordFile) hasFolder() bool { return folder.Exists(filepath.Dir(string(f))) }
 
@@ -175,7 +175,7 @@ func (f recordFile) update(ctx context.Context, change func(*record) error) erro
 type session struct {
 	*Manager
 	id      string
-	task    *worktree.Task
+	task    *oldstore.Task
 	taskErr error // why it is unknown whether it is a task
 	file    recordFile
 }

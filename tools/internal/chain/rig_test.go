@@ -20,7 +20,7 @@ import (
 	"dshbridge/dsh/dshtest/remotehost"
 	"dshbridge/tools/internal/note"
 	"dshbridge/tools/limit"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -45,7 +45,7 @@ type rig struct {
 	*Manager
 	host     *remotehost.Host
 	stateDir string
-	task     *worktree.Task
+	task     *oldstore.Task
 	session  string
 }
 
@@ -76,7 +76,7 @@ func (r *rig) newBridge() *Manager {
 	client := dsh.NewClient(dsh.Options{Dial: connector.Dial, URL: connector.URL, Timeout: patience, LockDir: filepath.Join(r.stateDir, "locks")})
 	r.Cleanup(client.Close)
 	return &Manager{
-		DSH: client, Store: worktree.NewStore(filepath.Join(r.stateDir, "work")), Log: zerolog.Nop(),
+		DSH: client, Store: oldstore.NewStore(filepath.Join(r.stateDir, "work")), Log: zerolog.Nop(),
 		Dir: filepath.Join(r.stateDir, "names"), PricesPath: filepath.Join(r.stateDir, "prices.json"),
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/note"
 	"dshbridge/tools/internal/project"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 // A task's changes leave out ignored files and submodules. Those that protect names are compared
@@ -22,7 +22,7 @@ func (s Settings) patterns() check.Patterns {
 }
 
 // digestUnlisted also returns the ignored files among its keys, as against folders and what is in them.
-func digestUnlisted(ctx context.Context, t *worktree.Task, s Settings, known digests) (found digests, files []string, err error) {
+func digestUnlisted(ctx context.Context, t *oldstore.Task, s Settings, known digests) (found digests, files []string, err error) {
 	// A copy's ignored files are never applied, so there the project's settings are safe as it is.
 	if !t.Tracked || !s.IsChecked() || t.Isolated && len(s.Protect) == 0 {
 		return nil, nil, nil
@@ -49,7 +49,7 @@ func digestUnlisted(ctx context.Context, t *worktree.Task, s Settings, known dig
 }
 
 // changedUnlisted does not count a new folder, such as the node_modules that a setup makes.
-func changedUnlisted(ctx context.Context, t *worktree.Task, r record) (changed []string, err error) {
+func changedUnlisted(ctx context.Context, t *oldstore.Task, r record) (changed []string, err error) {
 	now, files, err := digestUnlisted(ctx, t, r.Settings, r.Unlisted)
 	for _, path := range slices.AppendSeq(files, maps.Keys(r.Unlisted)) {
 		if now[path] != r.Unlisted[path] {

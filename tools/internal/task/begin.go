@@ -8,6 +8,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/project"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
 )
@@ -102,7 +103,7 @@ func (m *Manager) beginFork(ctx context.Context, r Request) (string, error) {
 	return session, m.bind(ctx, t, session, err)
 }
 
-func (m *Manager) forkStartingPoint(ctx context.Context, parent dsh.Session) (*worktree.Task, error) {
+func (m *Manager) forkStartingPoint(ctx context.Context, parent dsh.Session) (*oldstore.Task, error) {
 	if !folder.Exists(parent.Cwd) {
 		return nil, invalid("the folder of session %s, %s, is gone, and a fork would work there. Give workspace_path instead.", parent.ID, parent.Cwd)
 	}
@@ -117,7 +118,7 @@ func (m *Manager) forkStartingPoint(ctx context.Context, parent dsh.Session) (*w
 }
 
 // bind records a task under its session, or removes it if making the session failed.
-func (m *Manager) bind(ctx context.Context, t *worktree.Task, session string, err error) error {
+func (m *Manager) bind(ctx context.Context, t *oldstore.Task, session string, err error) error {
 	if err == nil {
 		if err = t.Bind(session); err != nil {
 			m.Sessions.Abandon(ctx, session)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"dshbridge/dsh"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
@@ -58,7 +59,7 @@ func (m *Manager) Report(ctx context.Context, session string, endedTurn int, see
 
 // Changes lists what a task changed, open or closed: all, or the files at a path.
 func (m *Manager) Changes(ctx context.Context, session, path string) (c Changes, err error) {
-	err = m.read(ctx, session, func(ctx context.Context, t *worktree.Task) (err error) {
+	err = m.read(ctx, session, func(ctx context.Context, t *oldstore.Task) (err error) {
 		if c.Warning = t.TakeWarning(); path != "" {
 			c.Files, err = t.Changes(ctx, path)
 			return err
@@ -72,14 +73,14 @@ func (m *Manager) Changes(ctx context.Context, session, path string) (c Changes,
 
 // Diff is Changes as a unified diff.
 func (m *Manager) Diff(ctx context.Context, session, path string) (diff string, err error) {
-	err = m.read(ctx, session, func(ctx context.Context, t *worktree.Task) (err error) {
+	err = m.read(ctx, session, func(ctx context.Context, t *oldstore.Task) (err error) {
 		diff, err = t.Diff(ctx, path)
 		return err
 	})
 	return diff, err
 }
 
-func (m *Manager) read(ctx context.Context, session string, look func(context.Context, *worktree.Task) error) error {
+func (m *Manager) read(ctx context.Context, session string, look func(context.Context, *oldstore.Task) error) error {
 	t, unlock, err := m.share(ctx, session)
 	if err != nil {
 		return err
@@ -99,7 +100,7 @@ func (m *Manager) IsTracked(session string) bool {
 	return t != nil && t.Tracked
 }
 
-func requireTracked(t *worktree.Task, session string) error {
+func requireTracked(t *oldstore.Task, session string) error {
 	switch {
 	case t == nil:
 		return dsh.Errorf(CodeNoTask, "session %s is no task, or one that has been deleted, so its starting point is unknown.", session)
@@ -110,7 +111,7 @@ func requireTracked(t *worktree.Task, session string) error {
 }
 
 // reviewOf fails rather than list nothing for a copy whose work is all in a stash or on another branch.
-func reviewOf(ctx context.Context, t *worktree.Task, endedTurn int) (worktree.Review, error) {
+func reviewOf(ctx context.Context, t *oldstore.Task, endedTurn int) (worktree.Review, error) {
 	if err := requireTracked(t, t.Session); err != nil {
 		return worktree.Review{}, err
 	}
@@ -123,7 +124,7 @@ func reviewOf(ctx context.Context, t *worktree.Task, endedTurn int) (worktree.Re
 	return review, cmp.Or(err, review.Unmerged)
 }
 
-func changesOf(ctx context.Context, t *worktree.Task, path string) ([]worktree.File, error) {
+func changesOf(ctx context.Context, t *oldstore.Task, path string) ([]worktree.File, error) {
 	if err := requireTracked(t, t.Session); err != nil {
 		return nil, err
 	}

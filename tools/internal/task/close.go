@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"dshbridge/dsh"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
@@ -106,7 +107,7 @@ func (m *Manager) Close(ctx context.Context, r CloseRequest) (closed Closed, err
 	return closed, m.putAway(ctx, t, m.closingOf(t, r.Action, &closed), !gone, &closed)
 }
 
-func (m *Manager) refuseRequest(t *worktree.Task, r CloseRequest) error {
+func (m *Manager) refuseRequest(t *oldstore.Task, r CloseRequest) error {
 	switch {
 	case r.Branch != "" && r.Action != Branch:
 		return invalid("branch names the branch that changes: branch makes. Give that too, or leave branch out.")
@@ -132,7 +133,7 @@ func (m *Manager) refuseRequest(t *worktree.Task, r CloseRequest) error {
 var ErrAlreadyClosed = dsh.Errorf(dsh.CodeInvalid, "changes is for an open isolated task, and this one is closed")
 
 // take applies a task's work, or puts it on a branch.
-func (m *Manager) take(ctx context.Context, t *worktree.Task, r CloseRequest) (taken worktree.Taken, err error) {
+func (m *Manager) take(ctx context.Context, t *oldstore.Task, r CloseRequest) (taken worktree.Taken, err error) {
 	if err := m.requireCopyIdle(ctx, t); err != nil {
 		return taken, err
 	}
@@ -142,10 +143,10 @@ func (m *Manager) take(ctx context.Context, t *worktree.Task, r CloseRequest) (t
 		}
 	}
 	if r.Action == Apply {
-		taken, err = t.ApplyPaths(ctx, r.Paths)
+		taken, err = t.Apply(ctx, worktree.Take{Paths: r.Paths}, nil)
 	} else {
 		projections, _ := m.DSH.Projections(ctx, t.Session) // a branch can do without a title
-		taken, err = t.Branch(ctx, worktree.BranchRequest{Name: r.Branch, Title: projections.Title(), Paths: r.Paths})
+		taken, err = t.Branch(ctx, worktree.Take{Paths: r.Paths, Branch: &worktree.BranchRequest{Name: r.Branch, Title: projections.Title()}}, nil)
 	}
 	if err != nil {
 		return worktree.Taken{}, explained(err, t)
@@ -154,7 +155,7 @@ func (m *Manager) take(ctx context.Context, t *worktree.Task, r CloseRequest) (t
 }
 
 // requireNothingToDecide refuses to close a copy that has changes, or may yet get some.
-func (m *Manager) requireNothingToDecide(ctx context.Context, t *worktree.Task, closed *Closed) error {
+func (m *Manager) requireNothingToDecide(ctx context.Context, t *oldstore.Task, closed *Closed) error {
 	review, err := reviewOf(ctx, t, 0)
 	if err != nil {
 		return err
@@ -174,16 +175,16 @@ func (m *Manager) requireNothingToDecide(ctx context.Context, t *worktree.Task, 
 }
 
 // closingOf is the state that a close leaves a task in.
-func (m *Manager) closingOf(t *worktree.Task, action Action, closed *Closed) worktree.Closing {
-	how := worktree.Closing{State: worktree.Discarded, Branch: closed.Branch, KeepDays: m.KeepDays}
+func (m *Manager) closingOf(t *oldstore.Task, action Action, closed *Closed) oldstore.Closing {
+	how := oldstore.Closing{State: oldstore.Discarded, Branch: closed.Branch, KeepDays: m.KeepDays}
 	inCheckout := t.IsInCheckout()
 	switch {
 	case action == Keep:
-		how.State, closed.KeptAt = worktree.Kept, t.Workdir
+		how.State, closed.KeptAt = oldstore.Kept, t.Workdir
 	case action == Branch:
-		how.State = worktree.Branched
+		how.State = oldstore.Branched
 	case action == Apply, inCheckout:
-		how.State = worktree.Applied
+		how.State = oldstore.Applied
 	case action == "" && t.Isolated:
 		how.Unchanged = true
 	}

@@ -17,11 +17,11 @@ import (
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/project"
 	"dshbridge/tools/limit"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 // changed begins a task that has had a turn, and has changed a.txt.
-func (f *fixture) changed(request Request) *worktree.Task {
+func (f *fixture) changed(request Request) *oldstore.Task {
 	f.t.Helper()
 	request.Folder = cmp.Or(request.Folder, f.checkout())
 	id := f.begin(request)
@@ -32,7 +32,7 @@ func (f *fixture) changed(request Request) *worktree.Task {
 	return t
 }
 
-func (f *fixture) close(t *worktree.Task, action Action) (Closed, error) {
+func (f *fixture) close(t *oldstore.Task, action Action) (Closed, error) {
 	return f.Close(f.t.Context(), CloseRequest{Session: t.Session, Action: action})
 }
 
@@ -65,9 +65,9 @@ func (f *fixture) failsWith(err error, text string) {
 
 func TestEachCloseCanBeUndone(t *testing.T) {
 	for action, want := range map[Action]struct {
-		state worktree.State
+		state oldstore.State
 		text  string
-	}{Apply: {worktree.Applied, "task\n"}, Branch: {worktree.Branched, "one\n"}, Discard: {worktree.Discarded, "one\n"}} {
+	}{Apply: {oldstore.Applied, "task\n"}, Branch: {oldstore.Branched, "one\n"}, Discard: {oldstore.Discarded, "one\n"}} {
 		t.Run(string(action), func(t *testing.T) {
 			f := newFixture(t)
 			task := f.changed(Request{Isolate: true})
@@ -97,17 +97,17 @@ func TestEachCloseCanBeUndone(t *testing.T) {
 }
 
 func TestRefusedCloseChangesNothing(t *testing.T) {
-	inSubfolder := func(f *fixture, task *worktree.Task) {
+	inSubfolder := func(f *fixture, task *oldstore.Task) {
 		sub := filepath.Join(task.Workdir, "sub")
 		f.must(os.Mkdir(sub, 0o777))
 		f.startLongTurn(f.begin(Request{Folder: sub}))
 	}
-	running := func(f *fixture, task *worktree.Task) { f.startLongTurn(task.Session) }
-	job := func(f *fixture, task *worktree.Task) { f.host.AddJob(task.Session, "j", "running") }
+	running := func(f *fixture, task *oldstore.Task) { f.startLongTurn(task.Session) }
+	job := func(f *fixture, task *oldstore.Task) { f.host.AddJob(task.Session, "j", "running") }
 	for _, c := range []struct {
 		name    string
 		request CloseRequest
-		prepare func(*fixture, *worktree.Task)
+		prepare func(*fixture, *oldstore.Task)
 		want    string
 	}{
 		{"no decision", CloseRequest{}, nil, "changed 1 file(s)"},
@@ -170,7 +170,7 @@ func TestDiscardAfterAnUnfinishedCloseSaysThatItWasApplied(t *testing.T) {
 		t.Fatalf("%+v, error %v", closed, err)
 	}
 	closed, err := f.close(task, Discard)
-	if err != nil || task.State() != worktree.Applied || len(closed.Warnings) != 1 {
+	if err != nil || task.State() != oldstore.Applied || len(closed.Warnings) != 1 {
 		t.Errorf("the task is %s, after %+v, error %v", task.State(), closed, err)
 	}
 }

@@ -13,11 +13,12 @@ import (
 	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/note"
 	"dshbridge/tools/internal/project"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
 // noteFor gathers what the agent of a new task is told.
-func (m *Manager) noteFor(t *worktree.Task, p plan) (n note.Note, err error) {
+func (m *Manager) noteFor(t *oldstore.Task, p plan) (n note.Note, err error) {
 	n = note.Note{Check: p.Check, Protect: p.Protected, Optional: p.Optional}
 	if t.Isolated {
 		n.CopyOf, n.Lacks, n.Submodules, n.Setup = t.Source, t.NotCopied, t.Submodules(), p.setup

@@ -8,6 +8,7 @@ import (
 
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/project"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
@@ -111,7 +112,7 @@ func TestACopyComesBeforeAnEditableInstallOfTheOriginal(t *testing.T) {
 		`. ~/my\ envs/e/bin/activate && pytest`:    ". ../lib ../deep",
 		`PY="` + home + `/my envs/e/bin/python" x`: ". ../lib ../deep",
 	} {
-		got := pythonPath(filepath.Join(copied, "app"), &worktree.Task{Source: filepath.Join(top, "app")}, command)
+		got := pythonPath(filepath.Join(copied, "app"), &oldstore.Task{Tree: &worktree.Tree{Source: filepath.Join(top, "app")}}, command)
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s: got %q, want %q", command, got, want)
 		}

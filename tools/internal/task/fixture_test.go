@@ -14,8 +14,8 @@ import (
 	"dshbridge/dsh/dshtest/remotehost"
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/limit"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/session"
-	"dshbridge/tools/worktree"
 )
 
 // A fixture is a Manager on the imitation of DSH, which runs no command: a test writes the agent's files itself.
@@ -36,7 +36,7 @@ func newFixture(t *testing.T) *fixture {
 	t.Cleanup(f.client.Close)
 	f.Manager = &Manager{
 		DSH: f.client, Sessions: &session.Manager{DSH: f.client, MaxPermission: "workspace-write"},
-		Store: worktree.NewStore(filepath.Join(state, "work")), NameDir: filepath.Join(state, "names"), KeepDays: worktree.DefaultKeepDays,
+		Store: oldstore.NewStore(filepath.Join(state, "work")), NameDir: filepath.Join(state, "names"), KeepDays: oldstore.DefaultKeepDays,
 	}
 	f.Chains = &chain.Manager{DSH: f.client, Store: f.Store, Dir: f.NameDir}
 	return f

@@ -5,7 +5,7 @@ import (
 	"os"
 	"time"
 
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 const (
@@ -21,14 +21,14 @@ type leftOutCache struct {
 	Names   []string `json:"names"`
 }
 
-func rememberLeftOut(t *worktree.Task, names []string) {
+func rememberLeftOut(t *oldstore.Task, names []string) {
 	writeCache(t, leftOutFile, leftOutCache{cacheVersion, names})
 }
 
-func forgetLeftOut(t *worktree.Task) { _ = os.Remove(t.RecordPath(leftOutFile)) }
+func forgetLeftOut(t *oldstore.Task) { _ = os.Remove(t.RecordPath(leftOutFile)) }
 
 // leftOutOf looks at the copy only if no result has since its last turn.
-func leftOutOf(ctx context.Context, t *worktree.Task, wasRunning bool) []string {
+func leftOutOf(ctx context.Context, t *oldstore.Task, wasRunning bool) []string {
 	if cache, found := readCache[leftOutCache](t, leftOutFile); found && !wasRunning {
 		return cache.Names
 	}

@@ -13,7 +13,7 @@ import (
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 // Unknown is the status of a prompt that no bridge saw end, while DSH cannot be asked.
@@ -31,7 +31,7 @@ type Row struct {
 	Session, Title string
 	Source         string // the user's folder, also for a fork that works in a copy
 	Isolated       bool
-	State          worktree.State
+	State          oldstore.State
 	Status         dsh.Status // of its last prompt
 	Check          check.Status
 	Totals
@@ -48,7 +48,7 @@ type List struct {
 
 // List reads the state folder. It asks DSH and git only about tasks that have changed since a bridge last looked.
 func (m *Manager) List(ctx context.Context, query Query) (list List) {
-	var tasks []*worktree.Task
+	var tasks []*oldstore.Task
 	tasks, list.RecordErr = m.Store.List()
 	if owner := m.Store.Owner(query.Folder); owner != nil {
 		query.Folder = owner.Source
@@ -88,7 +88,7 @@ func (r Row) urgency() int {
 	case dsh.AwaitingApproval, dsh.AwaitingAnswer:
 		return 2
 	case dsh.Failed, dsh.Interrupted, dsh.Truncated, chain.CheckFailed, chain.OverLimit:
-		if r.State == worktree.Open {
+		if r.State == oldstore.Open {
 			return 1
 		}
 	}
@@ -96,7 +96,7 @@ func (r Row) urgency() int {
 }
 
 // rowOf is what a task's records tell. A fork in a copy has that copy's source, and is closed with it.
-func (m *Manager) rowOf(t *worktree.Task) Row {
+func (m *Manager) rowOf(t *oldstore.Task) Row {
 	row := Row{Session: t.Session, Source: t.Source, Isolated: t.Isolated, State: t.State()}
 	if owner := m.copyAround(t); owner != nil {
 		row.Source = owner.Source

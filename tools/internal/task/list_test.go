@@ -9,12 +9,12 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/dsh/dshtest"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 type listed struct {
 	Session string
-	State   worktree.State
+	State   oldstore.State
 	Status  dsh.Status
 	Files   int
 }
@@ -43,11 +43,11 @@ func TestListPutsWhatNeedsSomebodyFirst(t *testing.T) {
 		f.run(id, step)
 		return id
 	}
-	asking := listed{task(project, dshtest.Risky("true")), worktree.Open, dsh.AwaitingApproval, 1}
-	failed := listed{task(project, dshtest.Step{Status: 402, Text: "no balance"}), worktree.Open, dsh.Failed, 1}
-	older := listed{task(project, dshtest.Say("done")), worktree.Open, dsh.Completed, 1}
-	elsewhere := listed{task(f.checkout(), dshtest.Say("done")), worktree.Open, dsh.Completed, 1}
-	fork := listed{f.begin(Request{ForkFrom: older.Session}), worktree.Open, dsh.Completed, 0}
+	asking := listed{task(project, dshtest.Risky("true")), oldstore.Open, dsh.AwaitingApproval, 1}
+	failed := listed{task(project, dshtest.Step{Status: 402, Text: "no balance"}), oldstore.Open, dsh.Failed, 1}
+	older := listed{task(project, dshtest.Say("done")), oldstore.Open, dsh.Completed, 1}
+	elsewhere := listed{task(f.checkout(), dshtest.Say("done")), oldstore.Open, dsh.Completed, 1}
+	fork := listed{f.begin(Request{ForkFrom: older.Session}), oldstore.Open, dsh.Completed, 0}
 	f.run(fork.Session, dshtest.Say("done"))
 
 	f.expectList(Query{}, asking, failed, fork, elsewhere, older)
@@ -73,7 +73,7 @@ func TestListFollowsTurnsThatNoBridgeSaw(t *testing.T) {
 	f := newFixture(t)
 	id := f.begin(Request{Folder: f.checkout(), Isolate: true})
 	f.run(id, dshtest.Say("done"))
-	f.expectList(Query{}, listed{id, worktree.Open, dsh.Completed, 0})
+	f.expectList(Query{}, listed{id, oldstore.Open, dsh.Completed, 0})
 
 	waiter, err := f.client.Send(t.Context(), dsh.Prompt{Session: id, Text: dshtest.Script(dshtest.Step{Status: 402, Text: "no balance", DelayMs: 5})})
 	f.must(err)
@@ -81,7 +81,7 @@ func TestListFollowsTurnsThatNoBridgeSaw(t *testing.T) {
 	f.write(id, "new.txt", "new\n")
 	_, err = waiter.Wait(t.Context(), t.Context(), func(dsh.Turn) bool { return false })
 	f.must(err)
-	f.expectList(Query{}, listed{id, worktree.Open, dsh.Failed, 1})
+	f.expectList(Query{}, listed{id, oldstore.Open, dsh.Failed, 1})
 }
 
 func TestListFollowsATurnThatDSHStarted(t *testing.T) {
@@ -92,7 +92,7 @@ func TestListFollowsATurnThatDSHStarted(t *testing.T) {
 	f.write(id, "new.txt", "new\n")
 	f.host.Remind(id, dshtest.Script(dshtest.Step{Status: 402, Text: "no balance"}))
 	f.awaitTurn(id, 2)
-	f.expectList(Query{}, listed{id, worktree.Open, dsh.Failed, 1})
+	f.expectList(Query{}, listed{id, oldstore.Open, dsh.Failed, 1})
 }
 
 func TestListDoesNotKeepAStatusThatItCouldNotConfirm(t *testing.T) {
@@ -107,7 +107,7 @@ func TestListDoesNotKeepAStatusThatItCouldNotConfirm(t *testing.T) {
 	f.Chains.DSH.Close()
 	f.List(t.Context(), Query{})
 	f.Chains.DSH = f.client
-	f.expectList(Query{}, listed{id, worktree.Open, dsh.Failed, 0})
+	f.expectList(Query{}, listed{id, oldstore.Open, dsh.Failed, 0})
 }
 
 // awaitTurn waits for a turn's end as DSH's own page would, so that no record has it.
@@ -127,11 +127,11 @@ func TestListTakesAForkAsPartOfItsCopy(t *testing.T) {
 	f := newFixture(t)
 	id := f.begin(Request{Folder: f.checkout(), Isolate: true})
 	f.run(id, dshtest.Say("done"))
-	f.expectList(Query{}, listed{id, worktree.Open, dsh.Completed, 0})
+	f.expectList(Query{}, listed{id, oldstore.Open, dsh.Completed, 0})
 	fork := f.begin(Request{ForkFrom: id})
 	f.write(fork, "new.txt", "new\n")
 	f.run(fork, dshtest.Say("done"))
-	f.expectList(Query{Folder: f.workdir(id)}, listed{fork, worktree.Open, dsh.Completed, 1}, listed{id, worktree.Open, dsh.Completed, 1})
+	f.expectList(Query{Folder: f.workdir(id)}, listed{fork, oldstore.Open, dsh.Completed, 1}, listed{id, oldstore.Open, dsh.Completed, 1})
 	_, err := f.Close(t.Context(), CloseRequest{Session: id, Action: Apply})
 	f.must(err)
 	f.expectList(Query{})
@@ -144,16 +144,16 @@ func TestListLeavesTheUsersEditsOutOfATaskWithoutACopy(t *testing.T) {
 	f.write(id, "new.txt", "new\n")
 	_, err := f.Report(t.Context(), id, f.run(id, dshtest.Say("done")).Number, nil)
 	f.must(err)
-	f.expectList(Query{}, listed{id, worktree.Open, dsh.Completed, 1})
+	f.expectList(Query{}, listed{id, oldstore.Open, dsh.Completed, 1})
 	f.write(id, "mine.txt", "mine\n")
 	for _, files := range []int{0, 1} {
 		_, err = f.Undo(t.Context(), id)
 		f.must(err)
-		f.expectList(Query{}, listed{id, worktree.Open, dsh.Completed, files})
+		f.expectList(Query{}, listed{id, oldstore.Open, dsh.Completed, files})
 	}
 	_, err = f.Close(t.Context(), CloseRequest{Session: id})
 	f.must(err)
-	f.expectList(Query{Closed: true}, listed{id, worktree.Applied, dsh.Completed, 1})
+	f.expectList(Query{Closed: true}, listed{id, oldstore.Applied, dsh.Completed, 1})
 }
 
 func TestListKeepsTheCostOfATurnThatACloseEnded(t *testing.T) {
@@ -164,7 +164,7 @@ func TestListKeepsTheCostOfATurnThatACloseEnded(t *testing.T) {
 	_, err := f.Close(t.Context(), CloseRequest{Session: id, Action: Discard})
 	f.must(err)
 	for _, offline := range []bool{false, true} {
-		rows := f.expectList(Query{Closed: true, Offline: offline}, listed{id, worktree.Discarded, dsh.Cancelled, 0}).Rows
+		rows := f.expectList(Query{Closed: true, Offline: offline}, listed{id, oldstore.Discarded, dsh.Cancelled, 0}).Rows
 		if len(rows) != 1 || rows[0].CostUSD == nil || *rows[0].CostUSD == 0 {
 			t.Errorf("offline %v: no cost in %+v", offline, rows)
 		}
@@ -181,7 +181,7 @@ func TestListOutlastsADamagedRecord(t *testing.T) {
 		f.must(err)
 		f.must(os.WriteFile(task.RecordPath(name), []byte(`{"vers`), 0o600))
 	}
-	if list := f.expectList(Query{}, listed{good, worktree.Open, dsh.Completed, 0}); list.RecordErr == nil {
+	if list := f.expectList(Query{}, listed{good, oldstore.Open, dsh.Completed, 0}); list.RecordErr == nil {
 		t.Error("the damaged task is not named")
 	}
 }

@@ -5,13 +5,14 @@ import (
 	"context"
 
 	"dshbridge/tools/internal/folder"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
 // lock returns a session's task in any state, or nil, with every other call kept out of it. A write
 // that a kill cut short has been taken back.
-func (m *Manager) lock(ctx context.Context, session string) (*worktree.Task, func(), error) {
-	t, unlock, err := m.hold(ctx, session, (*worktree.Task).Lock)
+func (m *Manager) lock(ctx context.Context, session string) (*oldstore.Task, func(), error) {
+	t, unlock, err := m.hold(ctx, session, (*oldstore.Task).Lock)
 	if t == nil {
 		return nil, unlock, err
 	}
@@ -24,8 +25,8 @@ func (m *Manager) lock(ctx context.Context, session string) (*worktree.Task, fun
 }
 
 // share is lock for a call that keeps out only closes, undos and refreshes.
-func (m *Manager) share(ctx context.Context, session string) (*worktree.Task, func(), error) {
-	t, unlock, err := m.hold(ctx, session, (*worktree.Task).LockShared)
+func (m *Manager) share(ctx context.Context, session string) (*oldstore.Task, func(), error) {
+	t, unlock, err := m.hold(ctx, session, (*oldstore.Task).LockShared)
 	if t == nil || !t.IsInterrupted() {
 		return t, unlock, err
 	}
@@ -33,7 +34,7 @@ func (m *Manager) share(ctx context.Context, session string) (*worktree.Task, fu
 	return m.lock(ctx, session)
 }
 
-func (m *Manager) hold(ctx context.Context, session string, lock func(*worktree.Task, context.Context) (func(), error)) (*worktree.Task, func(), error) {
+func (m *Manager) hold(ctx context.Context, session string, lock func(*oldstore.Task, context.Context) (func(), error)) (*oldstore.Task, func(), error) {
 	t, err := m.Store.FindAny(session)
 	if t == nil {
 		return nil, func() {}, err

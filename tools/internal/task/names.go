@@ -14,7 +14,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/internal/atomicfile"
 	"dshbridge/internal/textfile"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 const (
@@ -28,7 +28,7 @@ const (
 type nameRecord struct {
 	Version int            `json:"version"`
 	Session string         `json:"sessionId"`
-	State   worktree.State `json:"state,omitempty"` // of a closed copy that had changes
+	State   oldstore.State `json:"state,omitempty"` // of a closed copy that had changes
 }
 
 func (m *Manager) namePath(kind, name string) string {
@@ -95,7 +95,7 @@ func writeName(path, session string) error {
 
 // noteClosedCopy leaves word that a session's copy is closed, for when its task has been deleted.
 // It spares a close the wait for the disk, since even a damaged record says that much.
-func (m *Manager) noteClosedCopy(session string, how worktree.Closing) error {
+func (m *Manager) noteClosedCopy(session string, how oldstore.Closing) error {
 	record := nameRecord{Version: nameVersion, Session: session}
 	if !how.Unchanged {
 		record.State = how.State
@@ -107,7 +107,7 @@ func (m *Manager) noteClosedCopy(session string, how worktree.Closing) error {
 	return os.WriteFile(m.namePath("closed", session), text, 0o600)
 }
 
-func (m *Manager) closedCopy(session string) (state worktree.State, closed bool) {
+func (m *Manager) closedCopy(session string) (state oldstore.State, closed bool) {
 	record, err := readRecord(m.namePath("closed", session))
 	return record.State, !errors.Is(err, fs.ErrNotExist)
 }

@@ -5,6 +5,7 @@ import (
 	"sync"
 	"time"
 
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
@@ -13,10 +14,10 @@ const cleanUpWithin = 5 * time.Second
 
 // putAway archives a task's session and records how it was closed. On a full disk a discarded copy
 // is deleted first, since DSH too may have to write there.
-func (m *Manager) putAway(ctx context.Context, t *worktree.Task, how worktree.Closing, archive bool, closed *Closed) error {
+func (m *Manager) putAway(ctx context.Context, t *oldstore.Task, how oldstore.Closing, archive bool, closed *Closed) error {
 	leaves := t.Isolated && how.State.Closed()
 	deleteIfFull := func(err error) error {
-		if !worktree.IsDiskFull(err) || how.State != worktree.Discarded || how.Unchanged {
+		if !worktree.IsDiskFull(err) || how.State != oldstore.Discarded || how.Unchanged {
 			return err
 		}
 		closed.warn("The disk is full, so the task was deleted at once, and cannot be undone.")
@@ -42,7 +43,7 @@ func (m *Manager) putAway(ctx context.Context, t *worktree.Task, how worktree.Cl
 }
 
 // removeUnlessKept deletes a closed task that is to be kept for no time. Windows cannot while it is locked.
-func (m *Manager) removeUnlessKept(t *worktree.Task) {
+func (m *Manager) removeUnlessKept(t *oldstore.Task) {
 	if t != nil {
 		m.logLeft(t, t.RemoveIfExpired())
 	}
@@ -57,20 +58,20 @@ func (m *Manager) abandon(ctx context.Context, session string) {
 }
 
 // remove deletes a task that never got to work.
-func (m *Manager) remove(ctx context.Context, t *worktree.Task) {
+func (m *Manager) remove(ctx context.Context, t *oldstore.Task) {
 	if t.Isolated {
 		m.forgetWorkspace(ctx, t)
 	}
 	m.logLeft(t, t.Remove())
 }
 
-func (m *Manager) logLeft(t *worktree.Task, err error) {
+func (m *Manager) logLeft(t *oldstore.Task, err error) {
 	if err != nil {
 		m.Log.Warn().Err(err).Str("folder", t.Workdir).Msg("a task's files are left; dshbridge doctor lists them")
 	}
 }
 
-func (m *Manager) forgetWorkspace(ctx context.Context, t *worktree.Task) {
+func (m *Manager) forgetWorkspace(ctx context.Context, t *oldstore.Task) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), cleanUpWithin)
 	defer cancel()
 	if err := m.DSH.ForgetWorkspace(ctx, t.Workdir); err != nil {

@@ -10,12 +10,12 @@ import (
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/project"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 // pythonPath lists the folders of a copy that Python is to search first, from the task's folder.
 // An editable install in the user's Python would import the original's code, and pass whatever the task did.
-func pythonPath(workdir string, owner *worktree.Task, commands string) (folders []string) {
+func pythonPath(workdir string, owner *oldstore.Task, commands string) (folders []string) {
 	top, own := placeOf(workdir)
 	original, source := placeOf(owner.Source)
 	environments := slices.Concat(environmentsNear(original, source), environmentsNamed(commands))

@@ -35,7 +35,7 @@ func (m *Manager) Refresh(ctx context.Context, prompt dsh.Prompt) (note string, 
 	if err := m.requireCopyIdle(ctx, t); err != nil {
 		return "", fmt.Errorf("nothing was refreshed or sent: %w", err)
 	}
-	clashes, err := t.Refresh(ctx)
+	clashes, err := t.Refresh(ctx, nil)
 	return refreshNote(clashes), err
 }
 

@@ -10,11 +10,11 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/price"
-	"dshbridge/tools/worktree"
+	"dshbridge/tools/oldstore"
 )
 
 // fill completes a row, from its cache if neither the session's log nor the task has changed since.
-func (m *Manager) fill(ctx context.Context, row Row, t *worktree.Task, host *hostView) (Row, error) {
+func (m *Manager) fill(ctx context.Context, row Row, t *oldstore.Task, host *hostView) (Row, error) {
 	summary, err := chain.SummaryOf(t)
 	if err != nil {
 		return Row{}, fmt.Errorf("%s: %w", t.Session, err)
@@ -53,7 +53,7 @@ func (m *Manager) fill(ctx context.Context, row Row, t *worktree.Task, host *hos
 	return row.with(seen, summary, t), nil
 }
 
-func (r Row) with(seen rowCache, summary chain.Summary, t *worktree.Task) Row {
+func (r Row) with(seen rowCache, summary chain.Summary, t *oldstore.Task) Row {
 	r.Title, r.Status, r.CostUSD = seen.Title, seen.Status, summary.CostUSD
 	r.UpdatedAt = latest(summary.UpdatedAt, t.StateTime(), time.UnixMilli(seen.PromptedAt))
 	if t.Isolated || t.IsInCheckout() {
@@ -71,7 +71,7 @@ func (r Row) with(seen rowCache, summary chain.Summary, t *worktree.Task) Row {
 // statusOf looks at a task's last prompt in DSH's log, and so takes over a check or a limit that nobody watches.
 // It also gives the cost that the summary lacks: of a prompt that has not ended, or not before the task was closed.
 // With an error, the status is the last one known.
-func (m *Manager) statusOf(ctx context.Context, t *worktree.Task, session dsh.Listed, summary chain.Summary, newTurn bool) (_ dsh.Status, unrecordedUSD *float64, err error) {
+func (m *Manager) statusOf(ctx context.Context, t *oldstore.Task, session dsh.Listed, summary chain.Summary, newTurn bool) (_ dsh.Status, unrecordedUSD *float64, err error) {
 	closed := t.State().Closed() // so its summary is final, and its check is no longer judged
 	fallback := cmp.Or(session.Status, Unknown)
 	if summary.Status != "" && summary.Status.Ended() && !session.Running {

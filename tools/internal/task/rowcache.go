@@ -5,6 +5,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/chain"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
@@ -39,12 +40,12 @@ type rowCache struct {
 	LogEnd        int      `json:"logEnd,omitempty"`        // of the session, when a list last found all this true
 }
 
-func readRowCache(t *worktree.Task) rowCache {
+func readRowCache(t *oldstore.Task) rowCache {
 	cache, _ := readCache[rowCache](t, rowCacheFile)
 	return cache
 }
 
-func (c rowCache) write(t *worktree.Task) {
+func (c rowCache) write(t *oldstore.Task) {
 	c.Version = cacheVersion
 	writeCache(t, rowCacheFile, c)
 }
@@ -65,7 +66,7 @@ func (m *Manager) CacheRow(session, title string, turn int, files []worktree.Fil
 }
 
 // outdateCopyAround has the next list or close look anew at the files of the copy that a fork works in.
-func (m *Manager) outdateCopyAround(fork *worktree.Task) {
+func (m *Manager) outdateCopyAround(fork *oldstore.Task) {
 	if owner := m.copyAround(fork); owner != nil && !owner.State().Closed() {
 		cache := readRowCache(owner)
 		cache.At = time.Time{}

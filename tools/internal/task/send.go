@@ -9,8 +9,8 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/limit"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/turn"
-	"dshbridge/tools/worktree"
 )
 
 // Send sends a prompt at most once, to a task or to any other session.
@@ -29,7 +29,7 @@ func (m *Manager) Send(ctx context.Context, prompt dsh.Prompt, limits limit.Limi
 	}
 	if t != nil && t.Isolated && prompt.Refusal == nil {
 		forgetLeftOut(t)
-		if t.State() == worktree.Kept {
+		if t.State() == oldstore.Kept {
 			_ = m.DSH.Unarchive(ctx, t.Session) // or else the prompt is refused, with the remedy
 		}
 	}
@@ -56,7 +56,7 @@ func (m *Manager) SendFirst(ctx context.Context, prompt dsh.Prompt) (turn.Waiter
 
 // requireFolder refuses work for a session whose private copy is gone. DSH would make the folder
 // anew, where nobody would ever look.
-func (m *Manager) requireFolder(session string, t *worktree.Task) error {
+func (m *Manager) requireFolder(session string, t *oldstore.Task) error {
 	var gone bool
 	if t == nil {
 		_, gone = m.closedCopy(session)
@@ -70,13 +70,13 @@ func (m *Manager) requireFolder(session string, t *worktree.Task) error {
 }
 
 // wasDiscarded reports whether a session's work was thrown away. Its task is nil once that is deleted.
-func (m *Manager) wasDiscarded(session string, t *worktree.Task) bool {
+func (m *Manager) wasDiscarded(session string, t *oldstore.Task) bool {
 	if t == nil {
 		state, _ := m.closedCopy(session)
-		return state == worktree.Discarded
+		return state == oldstore.Discarded
 	}
 	how := t.Closing()
-	return t.Isolated && how.State == worktree.Discarded && !how.Unchanged
+	return t.Isolated && how.State == oldstore.Discarded && !how.Unchanged
 }
 
 // Await returns the waiter for a prompt that was sent. Without a prompt id that is the running turn,

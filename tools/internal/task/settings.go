@@ -11,6 +11,7 @@ import (
 	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/project"
 	"dshbridge/tools/limit"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
 )
@@ -103,7 +104,7 @@ func patternsIn(folder string, written []string) (check.Patterns, error) {
 }
 
 // storePlan stores a plan with its task, or else abandons the task's new session.
-func (m *Manager) storePlan(ctx context.Context, t *worktree.Task, p plan, sessionID, preset string) (err error) {
+func (m *Manager) storePlan(ctx context.Context, t *oldstore.Task, p plan, sessionID, preset string) (err error) {
 	defer func() {
 		if err != nil {
 			m.Sessions.Abandon(ctx, sessionID)

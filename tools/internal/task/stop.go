@@ -6,6 +6,7 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/clip"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
@@ -41,7 +42,7 @@ func (m *Manager) stop(ctx context.Context, session string, background bool, clo
 }
 
 // stopForks stops the background work of the other sessions in a task's copy, but none of their turns.
-func (m *Manager) stopForks(ctx context.Context, t *worktree.Task, closed *Closed) error {
+func (m *Manager) stopForks(ctx context.Context, t *oldstore.Task, closed *Closed) error {
 	return m.eachFork(ctx, t, func(session string, activity dsh.Activity) error {
 		if err := requireIdle(dsh.Activity{Running: activity.Running, Queued: activity.Queued}); err != nil || len(activity.Background) == 0 {
 			return err
@@ -53,7 +54,7 @@ func (m *Manager) stopForks(ctx context.Context, t *worktree.Task, closed *Close
 }
 
 // requireCopyIdle refuses while anything runs in a task's session, or anywhere in its copy.
-func (m *Manager) requireCopyIdle(ctx context.Context, t *worktree.Task) error {
+func (m *Manager) requireCopyIdle(ctx context.Context, t *oldstore.Task) error {
 	activity, err := m.DSH.Activity(ctx, t.Session)
 	if err != nil && !dsh.IsUnknownSession(err) {
 		return err
@@ -76,7 +77,7 @@ func requireIdle(activity dsh.Activity) error {
 }
 
 // eachFork visits the other live sessions that work in a task's copy.
-func (m *Manager) eachFork(ctx context.Context, t *worktree.Task, visit func(session string, activity dsh.Activity) error) error {
+func (m *Manager) eachFork(ctx context.Context, t *oldstore.Task, visit func(session string, activity dsh.Activity) error) error {
 	sessions, err := m.DSH.Sessions(ctx)
 	for _, s := range sessions {
 		if s.ID == t.Session || !s.Live || !t.Holds(s.Cwd) {
@@ -94,7 +95,7 @@ func (m *Manager) eachFork(ctx context.Context, t *worktree.Task, visit func(ses
 }
 
 // copyAround returns the task whose copy another task works in, or nil.
-func (m *Manager) copyAround(t *worktree.Task) *worktree.Task {
+func (m *Manager) copyAround(t *oldstore.Task) *oldstore.Task {
 	if t == nil || t.Isolated {
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/chain"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/session"
-	"dshbridge/tools/worktree"
 )
 
 // The codes of this package's errors, beside dsh's own.
@@ -46,7 +46,7 @@ type Manager struct {
 	DSH      DSH
 	Sessions *session.Manager
 	Chains   *chain.Manager
-	Store    *worktree.Store
+	Store    *oldstore.Store
 	NameDir  string // keeps what outlives a task
 	KeepDays int    // how long a closed task can be undone
 	Log      zerolog.Logger

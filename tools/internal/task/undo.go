@@ -5,19 +5,20 @@ import (
 	"errors"
 
 	"dshbridge/dsh"
+	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
 )
 
 // A ConflictError means that nothing was written, and the task is as it was.
 type ConflictError struct {
 	*worktree.ConflictError
-	Task *worktree.Task
+	Task *oldstore.Task
 	// Unresolved is set if the files are those of a refresh, which the agent has yet to merge.
 	Unresolved bool
 }
 
 // explained gives the refusals of package repo their types and codes.
-func explained(err error, t *worktree.Task) error {
+func explained(err error, t *oldstore.Task) error {
 	if conflict, is := errors.AsType[*worktree.ConflictError](err); is {
 		_, unresolved := errors.AsType[*worktree.UnresolvedError](err)
 		return &ConflictError{conflict, t, unresolved}
@@ -77,7 +78,7 @@ func (m *Manager) Undo(ctx context.Context, session string) (undone Undone, err 
 }
 
 // recordLastTurn notes what a task without a copy has changed, unless a bridge saw its last turn end.
-func (m *Manager) recordLastTurn(ctx context.Context, t *worktree.Task) error {
+func (m *Manager) recordLastTurn(ctx context.Context, t *oldstore.Task) error {
 	if !t.Tracked {
 		return nil
 	}

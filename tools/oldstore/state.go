@@ -1,15 +1,11 @@
-package worktree
+package oldstore
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"time"
 
 	"dshbridge/tools/internal/disk"
-	"dshbridge/tools/journal"
 )
 
 // A State is where a task stands. A task without a copy is Open, then Applied, since its changes
@@ -79,18 +75,10 @@ func (t *Task) Close(how Closing) error {
 	if err := writeJSON(t.path(stateFile), stateRecord{formatVersion, how}); err != nil {
 		return err
 	}
-	if !t.Isolated || !how.State.Closed() || disk.Exists(t.path(closedDir)) {
+	if !how.State.Closed() {
 		return nil
 	}
-	if err := journal.BeforeStep(); err != nil {
-		return err
-	}
-	t.removeStaging()
-	err := disk.WhileBusy(func() error { return os.Rename(t.path(copyDir), t.path(closedDir)) })
-	if errors.Is(err, fs.ErrNotExist) {
-		return os.Mkdir(t.path(closedDir), 0o700)
-	}
-	return err
+	return t.PutAway()
 }
 
 // reopen moves a closed copy back to Workdir.
@@ -98,13 +86,7 @@ func (t *Task) reopen() error {
 	if !disk.Exists(t.path(closedDir)) {
 		return nil
 	}
-	// A job that outlived the close may have made the folder anew.
-	if disk.Exists(t.path(copyDir)) {
-		if err := os.Rename(t.path(copyDir), t.path(fmt.Sprint("written-after-close-", time.Now().UnixNano()))); err != nil {
-			return err
-		}
-	}
-	if err := disk.WhileBusy(func() error { return os.Rename(t.path(closedDir), t.path(copyDir)) }); err != nil {
+	if err := t.Reopen(); err != nil {
 		return err
 	}
 	_ = writeJSON(t.path(stateFile), stateRecord{formatVersion, Closing{State: Kept}}) // only for its time

@@ -1,10 +1,4 @@
-// Package worktree tracks what a task changes in a git checkout, makes private
-// copies for tasks, and merges their changes back.
-//
-// Whoever works in a task's folder can write anything there, .git included. So
-// git only ever works from a git directory inside the Store, and a checkout's
-// own .git is read as data. Git 2.32 or later is needed.
-package worktree
+package oldstore
 
 import (
 	"context"
@@ -139,7 +133,7 @@ func (s *Store) entries() (all []fs.DirEntry, err error) {
 }
 
 func (s *Store) load(id string) (*Task, error) {
-	t := &Task{store: s, id: filepath.Base(id)}
+	t := s.task(filepath.Base(id))
 	stored := record{Task: t}
 	if err := readJSON(t.path(recordFile), &stored); err != nil {
 		return nil, err
@@ -147,7 +141,6 @@ func (s *Store) load(id string) (*Task, error) {
 	if stored.Version != formatVersion {
 		return nil, newerFormat(t.path(recordFile), stored.Version)
 	}
-	t.root, t.prefix = stored.Root, stored.Prefix
 	return t, nil
 }
 
@@ -179,7 +172,7 @@ func (s *Store) Copies(ctx context.Context) ([]Copy, error) {
 		if t, err := s.load(dir.Name()); err == nil {
 			c.Session, c.Source = t.Session, t.Source
 			if t.Session != "" {
-				c.Path = t.tree()
+				c.Path = t.CopyTop()
 			}
 		}
 		c.Size = sizeOf(ctx, folder)

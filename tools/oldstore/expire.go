@@ -1,4 +1,4 @@
-package worktree
+package oldstore
 
 import (
 	"context"
@@ -35,8 +35,8 @@ func (s *Store) Expire(ctx context.Context) {
 		switch {
 		case ctx.Err() != nil:
 			return
-		case errors.Is(err, fs.ErrNotExist) && (disk.Exists(filepath.Join(s.taskDir(id), deletedFile)) || s.isUnused(id)):
-			_ = disk.RemoveAll(s.taskDir(id))
+		case errors.Is(err, fs.ErrNotExist) && (exists(filepath.Join(s.taskDir(id), deletedFile)) || s.isUnused(id)):
+			_ = s.task(id).Tree.Remove()
 		case err != nil:
 		case t.isExpired():
 			_ = t.RemoveIfExpired()
@@ -62,7 +62,7 @@ func (s *Store) Expire(ctx context.Context) {
 func (s *Store) Prune(ctx context.Context) (freed int64, err error) {
 	for _, id := range s.ids() {
 		if t, unreadable := s.load(id); unreadable == nil && t.State().Closed() && ctx.Err() == nil {
-			size := t.size(ctx)
+			size := t.Size(ctx)
 			removed, failed := t.removeIf(func() bool { return t.State().Closed() })
 			if err = errors.Join(err, failed); removed {
 				freed += size
@@ -107,7 +107,7 @@ func (t *Task) removeIf(condition func() bool) (removed bool, err error) {
 	}
 	unlock()
 	if removed && err == nil {
-		err = disk.RemoveAll(t.path())
+		err = t.Tree.Remove()
 	}
 	return removed && err == nil, err
 }
@@ -120,17 +120,12 @@ func (t *Task) closedSize(ctx context.Context) int64 {
 		Bytes   int64     `json:"bytes"`
 	}
 	if readJSON(t.path(sizeFile), &known) != nil || !known.Closed.Equal(t.StateTime()) {
-		known.Version, known.Closed, known.Bytes = formatVersion, t.StateTime(), t.size(ctx)
+		known.Version, known.Closed, known.Bytes = formatVersion, t.StateTime(), t.Size(ctx)
 		if ctx.Err() == nil {
 			_ = writeJSON(t.path(sizeFile), known) // a failure only costs time
 		}
 	}
 	return known.Bytes
-}
-
-// size leaves out the history that the task shares with its checkout.
-func (t *Task) size(ctx context.Context) int64 {
-	return sizeOf(ctx, t.path()) - sizeOf(ctx, t.path(gitDir, "borrowed"))
 }
 
 func sizeOf(ctx context.Context, folder string) (size int64) {
