@@ -176,6 +176,12 @@ func testConfinement(t *testing.T, host *dshtest.Host) {
 		t.Errorf("%+v", got)
 	}
 
+	t.Log("a folder can be put before the shell's own PATH, and an empty value unsets")
+	got := p.run(Command{Text: `echo "${PATH%%:*} ${NO_COLOR-unset}" | cat`, Env: map[string]string{"DSHBRIDGE_PATH": "/first", "NO_COLOR": ""}})
+	if got != (Result{Output: "/first unset\n"}) {
+		t.Errorf("%+v", got)
+	}
+
 	must(t, os.RemoveAll(p.folder))
 	if got, err := p.Run(t.Context(), Command{Session: p.session, Text: "true"}); !companion.HasCode(err, companion.CodeNotStarted) {
 		t.Errorf("without a folder: %+v, %v", got, err)

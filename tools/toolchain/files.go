@@ -161,21 +161,39 @@ func copyIn(cache *os.Root, name, original string) bool {
 // linkIn shows a file or folder of the user's in a cache that lacks it, and reports whether it is there now.
 // The sandbox lets nothing write through the link.
 func linkIn(cache *os.Root, name, original string) bool {
-	info, err := cache.Lstat(name)
-	isThere := err == nil
-	if isThere && info.Mode()&fs.ModeSymlink == 0 {
+	target, err := cache.Readlink(name)
+	isLink := err == nil
+	if !isLink && holds(cache, name) {
 		return true
 	}
-	if _, err := os.Stat(original); err != nil {
-		_ = cache.Remove(name) // a link to nothing would keep the tool from fetching it anew
-		return false
+	_, err = os.Stat(original)
+	hasOriginal := err == nil
+	if isLink && hasOriginal && target == original {
+		return true
 	}
-	return isThere || cache.MkdirAll(path.Dir(name), 0o700) == nil && cache.Symlink(original, name) == nil
+	if isLink {
+		_ = cache.Remove(name) // a link to nothing would keep the tool from fetching it anew
+	}
+	return hasOriginal && cache.MkdirAll(path.Dir(name), 0o700) == nil && cache.Symlink(original, name) == nil
 }
 
 // showIn is linkIn for a file, which is copied where the system allows no links.
 func showIn(cache *os.Root, name, original string) bool {
 	return linkIn(cache, name, original) || copyIn(cache, name, original)
+}
+
+// linkBelow links each entry that lies some levels below a folder of the user's, so that a tool can add others beside them.
+func linkBelow(cache *os.Root, name, original string, levels int) {
+	if levels == 0 {
+		linkIn(cache, name, original)
+		return
+	}
+	entries, _ := os.ReadDir(original)
+	for _, entry := range entries {
+		if !matches(entry.Name(), "*.lck", "*.lock") {
+			linkBelow(cache, path.Join(name, entry.Name()), filepath.Join(original, entry.Name()), levels-1)
+		}
+	}
 }
 
 // userFolder is where the user has a tool keep its files: in the folder that a variable names, or below the home folder.
@@ -184,6 +202,10 @@ func userFolder(variable string, belowHome ...string) string {
 	if filepath.IsAbs(named) {
 		return named
 	}
+	return inHome(belowHome...)
+}
+
+func inHome(names ...string) string {
 	home, _ := os.UserHomeDir()
-	return filepath.Join(home, filepath.Join(belowHome...))
+	return filepath.Join(home, filepath.Join(names...))
 }

@@ -39,14 +39,12 @@ type Pool struct{ Dir string }
 // A site gets the cache that it had last, and so the same variables, unless that one is lent elsewhere.
 // Tasks in one folder share a cache. If the pool fails, the site gets an empty one: only ctx gives an error.
 func (p Pool) Lend(ctx context.Context, site Site) (map[string]string, error) {
-	w := newWorkplace(site)
-	defer w.close()
-	workdir, err := os.OpenRoot(site.Workdir)
+	w, err := newWorkplace(site)
 	if err != nil {
-		return w.env, nil //nolint:nilerr // no command can run there either, and that says why
+		return map[string]string{}, nil //nolint:nilerr // no command can run there either, and that says why
 	}
-	defer workdir.Close()
-	place := cachePlace(workdir)
+	defer w.close()
+	place := cachePlace(w.workdir)
 	if place == cacheFolder && !site.isCopy() && !w.usesAnyTool() {
 		return w.env, nil // it would show among the user's files, for nothing
 	}
@@ -54,7 +52,7 @@ func (p Pool) Lend(ctx context.Context, site Site) (map[string]string, error) {
 	w.steadyDir = w.dir
 	_ = p.withSlots(ctx, site.Project, func(dir string, slots []*slot) error {
 		s := choose(dir, slots, site)
-		if err := s.lend(site, workdir, place); err != nil {
+		if err := s.lend(site, w.workdir, place); err != nil {
 			return err
 		}
 		w.steadyDir = s.pointAt(w.dir)
@@ -64,7 +62,7 @@ func (p Pool) Lend(ctx context.Context, site Site) (map[string]string, error) {
 	if ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
-	w.cache, err = openCache(workdir, place)
+	w.cache, err = openCache(w.workdir, place)
 	if err == nil {
 		w.prepare()
 	}
@@ -98,23 +96,18 @@ func (p Pool) MayAnswer(_ context.Context, site Site) bool {
 	if site.Landing {
 		return false
 	}
-	workdir, err := os.OpenRoot(site.Workdir)
+	w, err := newWorkplace(site)
 	if err != nil {
 		return true
 	}
-	defer workdir.Close()
-	place := cachePlace(workdir)
-	if !isFolder(workdir, place) {
-		w := newWorkplace(site)
-		defer w.close()
+	defer w.close()
+	place := cachePlace(w.workdir)
+	if !isFolder(w.workdir, place) {
 		return w.usesAnyTool()
 	}
-	cache, err := workdir.OpenRoot(place)
-	if err != nil {
-		return true
-	}
-	defer cache.Close()
-	return holdsUnverified(cache)
+	w.dir = filepath.Join(site.Workdir, place)
+	w.cache, err = w.workdir.OpenRoot(place)
+	return err != nil || w.holdsUnverified()
 }
 
 // Size is the disk that the caches use, apart from those that are lent, which lie in their tasks' folders.

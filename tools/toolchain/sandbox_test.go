@@ -102,6 +102,9 @@ func (b *bench) try(site Site, script string) (string, error) {
 	cmd := exec.CommandContext(b.Context(), words[0], words[1:]...)
 	cmd.Dir = site.Workdir
 	cmd.Env = cmd.Environ()
+	if env["DSHBRIDGE_PATH"] != "" {
+		env["PATH"] = env["DSHBRIDGE_PATH"] + ":" + os.Getenv("PATH") // as the companion does
+	}
 	for name, value := range env {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}

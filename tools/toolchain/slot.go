@@ -30,6 +30,7 @@ const (
 //	slot.json  the record
 //	cache      the cache, while it is not lent
 //	at         a link to the lent cache
+//	others     what the lent cache needs and no agent may change
 //
 // The record is written before the cache leaves and after it is back, so that a kill loses no track of it.
 type slot struct {
@@ -38,6 +39,7 @@ type slot struct {
 	Version int       `json:"version"`
 	Landing bool      `json:"landing,omitempty"` // never lent to an agent
 	Workdir string    `json:"workdir"`           // where it is, or was last
+	Task    string    `json:"task"`              // that took it last
 	Holders []string  `json:"holders,omitempty"` // the tasks that have it now
 	Used    time.Time `json:"used"`
 }
@@ -86,21 +88,26 @@ func (s *slot) isFree() bool { return !s.isLent() || !exists(s.Workdir) }
 
 // lend moves the cache to its place in the site's folder, unless it is there.
 func (s *slot) lend(site Site, workdir *os.Root, place string) error {
-	// Each landing has other code in the same folder.
-	if s.Workdir != site.Workdir || site.Landing && !s.isLent() {
+	if s.Workdir != site.Workdir {
 		s.Holders = nil
+	}
+	isThere := s.isLent() && isFolder(workdir, place)
+	// Each landing has other code in the same folder.
+	servedOtherCode := site.Landing || s.Task != site.Name || s.Workdir != site.Workdir
+	if servedOtherCode {
 		if err := handOver(s.home()); err != nil {
 			return err
 		}
 	}
 	s.Workdir = site.Workdir
+	s.Task = site.Name
 	if !slices.Contains(s.Holders, site.Name) {
 		s.Holders = append(s.Holders, site.Name)
 	}
 	if err := s.save(); err != nil {
 		return err
 	}
-	if !exists(s.home()) {
+	if isThere || !exists(s.home()) {
 		return nil
 	}
 	// It goes by way of the folder's top, the one path there in which an agent can put no link.

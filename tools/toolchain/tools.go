@@ -7,6 +7,8 @@ import (
 	"path"
 	"path/filepath"
 	"slices"
+
+	"dshbridge/tools/internal/folder"
 )
 
 // A tool is a row of the table: a package manager or build tool, with its part of a cache.
@@ -20,7 +22,7 @@ type tool struct {
 	unverified      []string // those whose files the tool uses by name or time, whatever they hold
 
 	configure func(*workplace)     // carries the user's settings over
-	warm      func(*workplace)     // fills the cache from the user's own, if the project uses the tool
+	whenUsed  func(*workplace)     // the costly part, such as filling the cache from the user's own
 	forget    func(*os.Root) error // removes from the kept folders what was built from the project's code
 }
 
@@ -29,19 +31,115 @@ var tools = []tool{
 		manifests: []string{"go.mod", "go.sum", "go.work", "go.work.sum"},
 		programs:  []string{"go"},
 		variables: map[string]string{
-			"GOCACHE": "go/build", "GOMODCACHE": goModules, "GOPATH": "go", // for the checksum database
-			"GOLANGCI_LINT_CACHE": "golangci-lint", "STATICCHECK_CACHE": "staticcheck",
+			"GOCACHE":             goBuilds,
+			"GOMODCACHE":          goModules,
+			"GOPATH":              "go", // Go writes its checksum database there
+			"GOLANGCI_LINT_CACHE": "golangci-lint",
+			"STATICCHECK_CACHE":   "staticcheck",
 		},
 		needsSteadyPath: true,
-		kept:            []string{"go/build", "go/pkg"},
+		kept:            []string{goBuilds, "go/pkg"},
 		unverified:      []string{goModules, "go/bin"},
+		configure:       linkGoPrograms,
+		whenUsed:        prepareGo,
 	},
 	{ // npm, with what all of Node's package managers run
 		manifests:  []string{"package.json", "package-lock.json", "npm-shrinkwrap.json"},
 		programs:   []string{"npm", "npx"},
-		variables:  map[string]string{"npm_config_cache": "npm", "npm_config_devdir": "node-gyp"},
-		kept:       []string{"npm/_cacache", "node-gyp"},
-		unverified: []string{"npm/_npx", "node-gyp"},
+		variables:  map[string]string{"npm_config_cache": "npm", "COREPACK_HOME": "corepack"},
+		kept:       []string{"npm/_cacache", "node-gyp", "corepack"},
+		unverified: []string{"npm/_npx", "node-gyp", "corepack/v1"},
+		configure:  linkCorepack,
+		whenUsed:   prepareNpm,
+	},
+	{ // pnpm
+		manifests:  []string{"pnpm-lock.yaml", "pnpm-workspace.yaml"},
+		programs:   []string{"pnpm"},
+		variables:  map[string]string{"PNPM_HOME": "pnpm"},
+		kept:       []string{"pnpm/store", "pnpm/cache", "pnpm/.tools"},
+		unverified: []string{"pnpm/.tools", "pnpm/cache/dlx"},
+		whenUsed:   preparePnpm,
+	},
+	{ // Yarn
+		manifests:  []string{"yarn.lock"},
+		programs:   []string{"yarn"},
+		variables:  map[string]string{"YARN_GLOBAL_FOLDER": "yarn/global"},
+		kept:       []string{"yarn/classic", "yarn/global/cache", "yarn/global/metadata"},
+		unverified: []string{"yarn/classic"},
+		configure:  configureYarn,
+	},
+	{ // Bun
+		manifests:  []string{"bun.lock", "bun.lockb"},
+		programs:   []string{"bun", "bunx"},
+		variables:  map[string]string{"BUN_INSTALL_CACHE_DIR": "bun", "BUN_RUNTIME_TRANSPILER_CACHE_PATH": "bun-transpiler"},
+		kept:       []string{"bun"},
+		unverified: []string{"bun"},
+	},
+	{ // pip
+		manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "*-requirements.txt", "Pipfile", "Pipfile.lock", "poetry.lock"},
+		programs:  []string{"python", "python3", "pip", "pytest", "tox"},
+		variables: map[string]string{"PIP_CACHE_DIR": "pip"},
+		kept:      []string{"pip"},
+		configure: redirectImports,
+	},
+	{ // uv
+		manifests:  []string{"uv.lock"},
+		programs:   []string{"uv", "uvx"},
+		variables:  map[string]string{"UV_CACHE_DIR": "uv", "UV_TOOL_DIR": "uv-tools"},
+		kept:       []string{"uv"},
+		unverified: []string{"uv", "uv-tools"},
+		configure:  configureUv,
+		forget:     forgetLocalWheels,
+	},
+	{ // Cargo
+		manifests:       []string{"Cargo.toml", "Cargo.lock"},
+		programs:        []string{"cargo"},
+		variables:       map[string]string{"CARGO_HOME": "cargo", "CARGO_TARGET_DIR": cargoTarget, "CARGO_BUILD_BUILD_DIR": cargoTarget},
+		needsSteadyPath: true,
+		kept:            []string{"cargo/registry", "cargo/git", cargoTarget},
+		unverified:      []string{"cargo/registry/src", "cargo/git/checkouts", "cargo/bin", cargoTarget},
+		configure:       linkCargoSettings,
+		whenUsed:        prepareCargo,
+		forget:          forgetOwnCrates,
+	},
+	{ // Maven
+		manifests:  []string{"pom.xml"},
+		programs:   []string{"mvn", "mvnw"},
+		variables:  map[string]string{"MAVEN_USER_HOME": "maven"}, // only the wrapper reads it
+		kept:       []string{mavenRepository, "maven/wrapper"},
+		unverified: []string{"maven"},
+		configure:  configureMaven,
+		whenUsed:   prepareMaven,
+		forget:     forgetInstalledArtifacts,
+	},
+	{ // Gradle
+		manifests:       []string{"build.gradle*", "settings.gradle*", "*.versions.toml", "gradle.lockfile"},
+		programs:        []string{"gradle", "gradlew"},
+		variables:       map[string]string{"GRADLE_USER_HOME": "gradle"},
+		needsSteadyPath: true,
+		kept:            []string{"gradle/caches", "gradle/wrapper", "gradle/jdks", "gradle/native"},
+		unverified:      []string{"gradle/caches", "gradle/wrapper"},
+		configure:       configureGradle,
+		whenUsed:        linkGradleDownloads,
+	},
+	{ // NuGet
+		manifests: []string{"*.csproj", "*.fsproj", "*.vbproj", "*.sln", "*.slnx", "Directory.Packages.props", "packages.lock.json"},
+		programs:  []string{"dotnet"},
+		variables: map[string]string{
+			"NUGET_PACKAGES":           nugetPackages,
+			"NUGET_HTTP_CACHE_PATH":    "nuget/http",
+			"NUGET_PLUGINS_CACHE_PATH": "nuget/plugins",
+			"DOTNET_CLI_HOME":          "dotnet",
+		},
+		kept:       []string{nugetPackages, "nuget/http"},
+		unverified: []string{nugetPackages},
+		configure:  configureNuGet,
+		forget:     forgetLocalPackages,
+	},
+	{ // ccache
+		variables: map[string]string{"CCACHE_DIR": "ccache", "CCACHE_TEMPDIR": "ccache/tmp"},
+		kept:      []string{"ccache"},
+		configure: configureCcache,
 	},
 }
 
@@ -70,18 +168,30 @@ func forgetProject(cache *os.Root) error {
 	return err
 }
 
-// holdsUnverified reports whether a cache has a file that a tool would use without noticing an edit.
-func holdsUnverified(cache *os.Root) (found bool) {
+// holdsUnverified reports whether the cache has a file that a tool would use without noticing an edit.
+func (w *workplace) holdsUnverified() (found bool) {
+	visit := func(name string, entry fs.DirEntry) bool {
+		if entry.Type()&fs.ModeSymlink != 0 {
+			// Only the links into the user's own caches lead where no agent writes.
+			found = found || folder.Contains(w.Workdir, filepath.Join(w.dir, name))
+		}
+		found = found || entry.Type().IsRegular()
+		isDownloads := name == path.Join(goModules, "cache") // Go checks these against go.sum
+		return !found && !isDownloads
+	}
 	for _, t := range tools {
 		for _, dir := range t.unverified {
-			walk(cache, dir, func(name string, entry fs.DirEntry) bool {
-				isDownloads := name == path.Join(goModules, "cache") // Go checks these against go.sum
-				found = found || entry.Type().IsRegular()
-				return !found && !isDownloads
-			})
+			walk(w.cache, dir, visit)
 		}
 	}
 	return found
 }
 
-const goModules = "go/pkg/mod"
+func configureCcache(w *workplace) {
+	w.env["CCACHE_BASEDIR"] = w.Top // so that a file has the same name in each copy
+	for _, dir := range []string{userFolder("CCACHE_DIR", ".ccache"), filepath.Join(userFolder("XDG_CONFIG_HOME", ".config"), "ccache"), inHome("Library", "Preferences", "ccache")} {
+		if showIn(w.cache, "ccache/ccache.conf", filepath.Join(dir, "ccache.conf")) {
+			return
+		}
+	}
+}

@@ -1,6 +1,7 @@
 package toolchain
 
 import (
+	"errors"
 	"io/fs"
 	"os"
 	"path"
@@ -8,6 +9,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"dshbridge/internal/atomicfile"
 )
 
 // A workplace is a site while its cache and its variables are being made ready.
@@ -15,8 +18,9 @@ type workplace struct {
 	Site
 	env map[string]string
 
-	top   *os.Root // nil if it cannot be opened
-	files []string // near the task's folder, from the top
+	top     *os.Root
+	workdir *os.Root
+	files   []string // near the task's folder, from the top
 
 	cache     *os.Root
 	dir       string // the cache's path
@@ -26,29 +30,33 @@ type workplace struct {
 
 var notInComposeName = regexp.MustCompile(`[^a-z0-9]+`)
 
-func newWorkplace(site Site) *workplace {
-	w := &workplace{Site: site}
+func newWorkplace(site Site) (*workplace, error) {
+	top, err := os.OpenRoot(site.Top)
+	if err != nil {
+		return nil, err
+	}
+	workdir, err := os.OpenRoot(site.Workdir)
+	if err != nil {
+		return nil, errors.Join(err, top.Close())
+	}
+	w := &workplace{Site: site, top: top, workdir: workdir}
 	w.env = map[string]string{
 		"DSHBRIDGE_TASK": site.Name,
 		// DSH's TERM=dumb and NO_COLOR=1 fail tests of what a program prints.
 		"TERM":     "xterm-256color",
-		"NO_COLOR": "",
+		"NO_COLOR": os.Getenv("NO_COLOR"),
 	}
 	if site.isCopy() {
 		// It outranks a name in compose.yaml or .env, by which a copy would share the checkout's containers and volumes.
 		name := notInComposeName.ReplaceAllString(strings.ToLower(filepath.Base(site.Project)), "")
 		w.env["COMPOSE_PROJECT_NAME"] = strings.TrimPrefix(name+"-"+shortHash(site.Workdir), "-")
 	}
-	top, err := os.OpenRoot(site.Top)
-	if err == nil {
-		w.top = top
-		w.files = filesNear(top, w.own())
-	}
-	return w
+	w.files = filesNear(top, w.own())
+	return w, nil
 }
 
 func (w *workplace) close() {
-	for _, root := range []*os.Root{w.top, w.cache} {
+	for _, root := range []*os.Root{w.top, w.workdir, w.cache} {
 		if root != nil {
 			_ = root.Close()
 		}
@@ -91,7 +99,7 @@ func filesNear(top *os.Root, own string) (files []string) {
 
 var foldersOfParts = []string{"apps", "crates", "libs", "modules", "packages", "services", "src"}
 
-// matches reports whether a file's name is one of some names, or ends as one that starts with * does.
+// matches reports whether a file's name is one of some names, in which * stands for any text.
 func matches(file string, names ...string) bool {
 	base := path.Base(file)
 	return slices.ContainsFunc(names, func(name string) bool {
@@ -109,6 +117,27 @@ func (w *workplace) find(names ...string) (found []string) {
 	return found
 }
 
+// readLocks joins the nearby lock files of a name. One that git ignores is read from beside its manifest in the checkout.
+func (w *workplace) readLocks(name, manifest string) string {
+	text := w.read(name)
+	for _, file := range w.find(manifest) {
+		lock := path.Join(path.Dir(file), name)
+		if !holds(w.top, lock) {
+			text += w.readInCheckout(lock)
+		}
+	}
+	return text
+}
+
+func (w *workplace) readInCheckout(name string) string {
+	project, err := os.OpenRoot(w.Project)
+	if err != nil {
+		return ""
+	}
+	defer project.Close()
+	return textOf(project, name)
+}
+
 // read joins the text of the nearby files of some names.
 func (w *workplace) read(names ...string) string {
 	var all strings.Builder
@@ -119,10 +148,11 @@ func (w *workplace) read(names ...string) string {
 	return all.String()
 }
 
-// mentions reports whether the task's commands, or the scripts that they are likely to run, hold some words.
-func (w *workplace) mentions(words string) bool {
+// mentions reports whether the task's commands, or the scripts that they are likely to run, hold one of some phrases.
+func (w *workplace) mentions(phrases ...string) bool {
 	scripts := w.read("Makefile", "GNUmakefile", "*.mk", "justfile", "Justfile", "Taskfile.y*ml", "*.sh", "*.bats", "package.json")
-	return strings.Contains(scripts, words) || strings.Contains(strings.Join(w.Commands, "\n"), words)
+	scripts += strings.Join(w.Commands, "\n")
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(scripts, phrase) })
 }
 
 func (w *workplace) uses(t tool) bool {
@@ -146,15 +176,42 @@ func (w *workplace) prepare() {
 		if t.configure != nil {
 			t.configure(w)
 		}
-		if t.warm != nil && w.uses(t) {
-			t.warm(w)
+		if t.whenUsed != nil && w.uses(t) {
+			t.whenUsed(w)
 		}
 	}
 }
 
-// setDefault sets a variable unless the user has.
-func (w *workplace) setDefault(variable, value string) {
-	if os.Getenv(variable) == "" {
-		w.env[variable] = value
+// addOption puts an option after those that the user has in a variable.
+func (w *workplace) addOption(variable, option string) {
+	w.env[variable] = strings.TrimSpace(os.Getenv(variable) + " " + option)
+}
+
+// once runs fill unless the cache has been filled for the same text, such as a lock file's. The mark lies in dir.
+func (w *workplace) once(dir, text string, fill func()) {
+	mark := path.Join(dir, filledMark+shortHash(text))
+	if holds(w.cache, mark) {
+		return
 	}
+	fill()
+	_ = w.cache.MkdirAll(mark, 0o700)
+}
+
+const filledMark = ".filled-"
+
+// install writes a file of the bridge's where no agent can change it, and returns its folder, or "" if it cannot.
+func (w *workplace) install(name, text string) string {
+	if w.slotDir == "" {
+		return ""
+	}
+	file := filepath.Join(w.slotDir, name)
+	old, _ := os.ReadFile(file)
+	if string(old) != text {
+		_ = os.MkdirAll(filepath.Dir(file), 0o700)
+		_ = atomicfile.Write(file, []byte(text))
+	}
+	if os.Chmod(file, 0o700) != nil {
+		return ""
+	}
+	return filepath.Dir(file)
 }

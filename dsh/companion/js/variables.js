@@ -13,7 +13,7 @@ const CARRIER = 'DSHBRIDGE_VARIABLES'
 const DIALECTS = {
   bash: {
     /** @param {string} name @param {string} value */
-    assign: (name, value) => `export ${name}='${value.replaceAll("'", "'\\''")}'`,
+    assign: (name, value) => value === '' ? `unset ${name}` : `export ${name}='${value.replaceAll("'", "'\\''")}'`,
     unpack: `eval "\${${CARRIER}-}"; unset ${CARRIER}`,
   },
   pwsh: {
@@ -80,6 +80,8 @@ function assignments(variables, dialect) {
     if (value.includes('\0')) throw refusal('invalid-variable', `the value of ${name} has a NUL character`)
     return DIALECTS[dialect].assign(name, value)
   })
+  // The bridge does not know the shell's PATH, so it names only a folder to search first.
+  if (dialect === 'bash' && variables.DSHBRIDGE_PATH) lines.push('PATH=$DSHBRIDGE_PATH:$PATH')
   return ['# PowerShell refuses an empty script.', ...lines].join('\n')
 }
 
