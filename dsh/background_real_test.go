@@ -117,7 +117,6 @@ func TestBackgroundWorkOnRealHosts(t *testing.T) {
 		run("a goal is work until its rounds end", goalIsWorkUntilItEnds)
 		run("a disarmed goal is no work", disarmedGoalIsNoWork)
 		run("schedules are deleted", schedulesAreDeleted)
-		run("a hidden session is not listed", hiddenSessionIsNotListed)
 		run("StopJobs leaves no turn", stopJobsLeavesNoTurn)
 		run("StopBackground stops all", stopBackgroundStopsAll)
 		t.Run("a persistent shell is closed", func(t *testing.T) { persistentShellIsClosed(newRealSession(t, host, "minimal")) })
@@ -193,20 +192,6 @@ func schedulesAreDeleted(s *realSession) {
 	}
 }
 
-func hiddenSessionIsNotListed(s *realSession) {
-	hidden, err := s.client.CreateHidden(s.ctx, s.folder)
-	s.check(err)
-	s.check(s.client.Load(s.ctx, hidden))
-	listed, err := s.client.Sessions(s.ctx)
-	s.check(err)
-	has := func(id string) bool {
-		return slices.ContainsFunc(listed, func(l dsh.Listed) bool { return l.ID == id })
-	}
-	if has(hidden) || !has(s.id) {
-		s.Errorf("the hidden session is listed: %v; the other: %v", has(hidden), has(s.id))
-	}
-}
-
 func stopJobsLeavesNoTurn(s *realSession) {
 	waiter := s.play(job, dshtest.Say("begun"), sleep)
 	left, err := s.client.StopJobs(s.ctx, s.id)
@@ -259,4 +244,25 @@ func companionKillsUnnoticed(s *realSession) {
 	if turns := s.timeline(waiter).Turns; len(turns) != 1 {
 		s.Errorf("%d turns", len(turns))
 	}
+}
+
+func TestAHiddenSessionStaysHiddenAfterARestart(t *testing.T) {
+	dshtest.EachHost(t, func(t *testing.T, host *dshtest.Host) {
+		s := newRealSession(t, host, "")
+		hidden, err := s.client.CreateHidden(s.ctx, s.folder)
+		s.check(err)
+		wantHidden := func(state string) {
+			listed, err := s.client.Sessions(s.ctx)
+			s.check(err)
+			if len(listed) != 1 || listed[0].ID != s.id {
+				t.Errorf("while it is %s, the list is %v", state, listed)
+			}
+		}
+		wantHidden("new")
+		host.Stop()
+		s.check(host.Restart(s.ctx))
+		wantHidden("stored")
+		s.check(s.client.Load(s.ctx, hidden))
+		wantHidden("live again")
+	})
 }

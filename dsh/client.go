@@ -71,6 +71,11 @@ func (c *Client) Reach(ctx context.Context) (string, error) {
 	return repeatable(ctx, c, func(conn *connection) (string, error) { return conn.Name(), conn.Ping(ctx) })
 }
 
+// Diagnose finds what is amiss with DSH, and changes nothing.
+func (c *Client) Diagnose(ctx context.Context) (Diagnosis, error) {
+	return repeatable(ctx, c, func(conn *connection) (Diagnosis, error) { return conn.Diagnose(ctx) })
+}
+
 func (c *Client) connect(ctx context.Context) (*connection, error) {
 	c.mu.Lock()
 	if err := c.alive.Err(); err != nil {

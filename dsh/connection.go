@@ -22,8 +22,10 @@ type connection struct {
 	allParents bool              // also of those that were spawned before this connection
 	// restingUsage is that of the subagents which have reported and been put away, until they run again.
 	restingUsage map[string]Usage
+	minimal      map[string]bool // the sessions that are known to have that preset
 	workspaces   map[string]Workspace
 	keys         map[string]*keyIndex // of the sessions that were sent prompts by name
+	hasKey       map[string]bool      // the providers that RequireKey has passed
 
 	registering singleflight.Group // of workspaces, by path
 
@@ -33,7 +35,7 @@ type connection struct {
 
 func newConnection(c *Client) *connection {
 	return &connection{
-		client: c, listing: newCtxMutex(), restingUsage: map[string]Usage{},
+		client: c, listing: newCtxMutex(), restingUsage: map[string]Usage{}, minimal: map[string]bool{}, hasKey: map[string]bool{},
 		watches: map[string]*watch{}, parents: map[string]string{}, workspaces: map[string]Workspace{}, keys: map[string]*keyIndex{},
 	}
 }

@@ -20,6 +20,8 @@ const (
 	CodePromptNotFound = "prompt-not-found"
 	CodePromptIDTaken  = "prompt-id-taken"
 	CodeArchived       = "session-archived"
+	CodeNoModel        = "model-unavailable"
+	CodeNoKey          = "key-missing"
 )
 
 // ErrUnconfirmed is wrapped by the error of a decision that was sent, and may have taken effect.
@@ -69,8 +71,8 @@ func inDoubt(err error) bool {
 
 // Unreachable is the failure of a DSH that is down or silent.
 func Unreachable(url, reason string) *Error {
-	return Errorf(CodeUnreachable,
-		"DSH web not reachable at %s (%s). Start it with `dsh web`, or set DSH_BASE_URL to where it runs.", url, reason)
+	return Errorf(CodeUnreachable, "DSH web not reachable at %s (%s).", url, reason).
+		WithRemedy("Start it with `dsh web`, or set DSH_BASE_URL to where it runs.")
 }
 
 // IsUnknownSession reports whether DSH said, on either wire, that it has no such session.
@@ -81,3 +83,21 @@ func IsUnknownSession(err error) bool {
 
 // IsUnsupported reports whether a request failed because this DSH has no such call.
 func IsUnsupported(err error) bool { return CodeOf(err) == CodeUnsupported }
+
+// IsMismatch reports whether this DSH lacks a call, or has it in a shape that the bridge does not
+// know. A call that only adds detail is then done without.
+func IsMismatch(err error) bool {
+	switch CodeOf(err) {
+	case CodeUnsupported, CodeProtocol, "gateway/arguments-invalid", "gateway/input-invalid", "gateway/signature-invalid":
+		return true
+	}
+	return false
+}
+
+// unlessMismatch is for a call that only adds detail.
+func unlessMismatch(err error) error {
+	if IsMismatch(err) {
+		return nil
+	}
+	return err
+}

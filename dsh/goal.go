@@ -15,7 +15,7 @@ func (w *watch) goals(ctx context.Context, projections Projections) ([]Work, err
 		return nil, nil
 	}
 	armed, err := w.conn.GoalArmed(ctx, w.session)
-	if IsUnsupported(err) {
+	if IsMismatch(err) {
 		err = w.readFresh(ctx, func(t *tail) (known bool) {
 			armed, known = t.goalArmed()
 			return known

@@ -69,7 +69,8 @@ func readTranscript(ctx context.Context, conn *connection, session string, turn 
 		before = page.Events[0].Seq
 	}
 	if turn > 0 {
-		return "", Errorf(CodeInvalid, "session %s has no turn %d. Leave turn out to read all that it has.", session, turn)
+		return "", Errorf(CodeInvalid, "session %s has no turn %d.", session, turn).
+			WithRemedy("Leave turn out to read all that it has.")
 	}
 	return joinBackward(sections), nil
 }

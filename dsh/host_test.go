@@ -21,6 +21,7 @@ type fakeHost struct {
 	unsent  []Event // logged, and in the socket ahead of the next pong
 
 	onPrompt func(key string) error
+	onList   func()
 }
 
 func newFakeClient(t *testing.T, log ...[]Event) (*Client, *fakeHost) {
@@ -140,6 +141,9 @@ func (w *fakeWire) EachSession(_ context.Context, visit func(Session)) error {
 	var session Session
 	w.host.set(func() { session = Session{ID: testSession, Live: !w.host.stored, Running: !w.host.idle} })
 	visit(session)
+	if w.host.onList != nil {
+		w.host.onList()
+	}
 	return nil
 }
 

@@ -108,9 +108,20 @@ func (w *watch) killJob(ctx context.Context, job string) (noticed bool, err erro
 // detaches finds a command that may outlive its call: an & that is no part of && or of a redirection.
 var detaches = regexp.MustCompile(`(?i)(^|[^&<>|])&($|[^&>])|\b(nohup|setsid|coproc|Start-Job|Start-Process)\b`)
 
-// detachedCommand is the last such command of a persistent shell, as the preset minimal has. That
-// shell has the usual one's name, and takes a command without a description.
-func (t *tail) detachedCommand() (command string, known bool) {
+// MinimalPreset has one persistent shell, in place of a new one for each command.
+const MinimalPreset = "minimal"
+
+func (c *connection) notePreset(session, preset string) {
+	if preset == MinimalPreset {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.minimal[session] = true
+	}
+}
+
+// detachedCommand is the last such command of a persistent shell. In a preset of the user's own, that
+// shell shows by its calls: it has the usual one's name, and asks for no description.
+func (t *tail) detachedCommand(persistent bool) (command string, known bool) {
 	for _, e := range slices.Backward(t.entries) {
 		switch f := e.fact.(type) {
 		case seeded:
@@ -120,7 +131,7 @@ func (t *tail) detachedCommand() (command string, known bool) {
 				continue
 			}
 			args, _ := decode[struct{ Command, Description string }](f.Arguments)
-			if args.Description != "" {
+			if args.Description != "" && !persistent {
 				return "", true
 			}
 			if detaches.MatchString(args.Command) {
@@ -133,9 +144,12 @@ func (t *tail) detachedCommand() (command string, known bool) {
 
 // closeShell ends a persistent shell that may have left something running, or else returns it.
 func (w *watch) closeShell(ctx context.Context) ([]Work, error) {
+	if err := w.learnSessions(ctx); err != nil {
+		return nil, err
+	}
 	var command string
 	if err := w.read(ctx, func(t *tail) (known bool) {
-		command, known = t.detachedCommand()
+		command, known = t.detachedCommand(w.conn.minimal[w.session])
 		return known
 	}); err != nil || command == "" {
 		return nil, err

@@ -50,9 +50,11 @@ func (c *Client) lock(ctx context.Context, name string, try func(*flock.Flock, c
 	case errors.Is(err, context.Canceled):
 		return Lock{}, context.Cause(ctx)
 	case errors.Is(err, context.DeadlineExceeded):
-		return Lock{}, Errorf("busy", "another call is still waiting for DSH at %s over the same thing. Try again.", c.URL())
+		return Lock{}, Errorf("busy", "another call is still waiting for DSH at %s over the same thing.", c.URL()).
+			WithRemedy("Try again.")
 	}
-	return Lock{}, Errorf("state-folder", "cannot take a lock in the state folder (%v). Set DSH_MCP_HOME to a folder that you can write to.", err)
+	return Lock{}, Errorf("state-folder", "cannot take a lock in the state folder (%v).", err).
+		WithRemedy("Set DSH_MCP_HOME to a folder that you can write to.")
 }
 
 // UntilFrozen returns a context for waiting on another call, which may itself be waiting on a frozen DSH.

@@ -29,16 +29,16 @@ func (c *Client) Presets(ctx context.Context) ([]Preset, error) {
 	return repeatable(ctx, c, func(conn *connection) ([]Preset, error) { return conn.Presets(ctx) })
 }
 
-// ConfinesMinimal reports whether the preset minimal keeps to a session's permission level.
-// Before DSH 0.2 it has an editor that writes wherever it is told.
-func (c *Client) ConfinesMinimal(ctx context.Context) (bool, error) {
-	return repeatable(ctx, c, func(conn *connection) (bool, error) { return conn.ConfinesMinimal(ctx) })
+// Traits tells how this DSH behaves.
+func (c *Client) Traits(ctx context.Context) (Traits, error) {
+	return repeatable(ctx, c, func(conn *connection) (Traits, error) { return conn.Traits(ctx) })
 }
 
-// Model is what a session's next turn will use.
+// Model is what a session's next turn will use. It is zero if this DSH cannot be asked.
 func (c *Client) Model(ctx context.Context, session string) (Selection, error) {
 	defer c.holdDefaultModel(ctx).Release()
-	return repeatable(ctx, c, func(conn *connection) (Selection, error) { return conn.Model(ctx, session) })
+	model, err := repeatable(ctx, c, func(conn *connection) (Selection, error) { return conn.Model(ctx, session) })
+	return model, unlessMismatch(err)
 }
 
 // holdDefaultModel keeps SelectModel, in any bridge, from borrowing the default meanwhile: unused
@@ -65,11 +65,14 @@ func (catalog Catalog) Resolve(choice, base Selection) (Selection, error) {
 	}
 	i := slices.IndexFunc(matches, func(m Model) bool { return m.Provider == base.Provider })
 	switch {
+	case len(catalog.Models) == 0:
+		return Selection{}, Errorf(CodeNoModel, "DSH offers no models.").WithRemedy("Set up a provider, or sign in, in DSH's page.")
 	case len(matches) == 0:
-		return Selection{}, Errorf("model-unavailable", "DSH has no model %q. It has: %s.",
+		return Selection{}, Errorf(CodeNoModel, "DSH has no model %q. It has: %s.",
 			strings.TrimPrefix(choice.Provider+"/"+cmp.Or(choice.Model, base.Model), "/"), strings.Join(known, ", "))
 	case len(matches) > 1 && i < 0:
-		return Selection{}, Errorf("model-unavailable", "several providers offer %q, so name one as provider. DSH has: %s.", choice.Model, strings.Join(known, ", "))
+		return Selection{}, Errorf(CodeNoModel, "several providers offer %q.", choice.Model).
+			WithRemedy("Name one as provider. DSH has: %s.", strings.Join(known, ", "))
 	}
 	model := matches[max(i, 0)]
 	resolved := Selection{Provider: model.Provider, Model: model.ID}
@@ -77,15 +80,34 @@ func (catalog Catalog) Resolve(choice, base Selection) (Selection, error) {
 	if effort >= 0 {
 		resolved.Effort = model.Efforts[effort]
 	} else if choice.Effort != "" {
-		return Selection{}, Errorf("model-unavailable", "model %s has no reasoning_effort %q. It has: %s.",
+		return Selection{}, Errorf(CodeNoModel, "model %s has no reasoning_effort %q. It has: %s.",
 			model.ID, choice.Effort, cmp.Or(strings.Join(model.Efforts, ", "), "none"))
 	}
 	return resolved, nil
 }
 
-// SelectModel sets a session's model. DSH makes each choice the user's default, so the default is
-// read first and put back afterwards.
+// SelectModel sets a session's model, and leaves the user's default as it is.
 func (c *Client) SelectModel(ctx context.Context, session string, model Selection) (Selection, error) {
+	traits, err := c.Traits(ctx)
+	if err != nil {
+		return Selection{}, err
+	}
+	if !traits.RewritesPatch {
+		return c.selectAndRestore(ctx, session, model)
+	}
+	if current, err := c.Model(ctx, session); err != nil || current == model {
+		return current, err
+	}
+	if err := c.options.Companion.Ensure(ctx); err != nil {
+		return Selection{}, Errorf(CodeNoModel, "the model cannot be chosen: DSH's own call would rewrite your settings, and %s.", strings.TrimSuffix(err.Error(), ".")).
+			WithRemedy("Until then, name no model or effort, and choose the default in DSH's page.")
+	}
+	return c.options.Companion.SelectModel(ctx, session, model)
+}
+
+// selectAndRestore uses DSH's own call. That makes each choice the user's default, so the default is
+// read first and put back afterwards.
+func (c *Client) selectAndRestore(ctx context.Context, session string, model Selection) (Selection, error) {
 	conn, err := c.connect(ctx)
 	if err != nil {
 		return Selection{}, err
@@ -108,7 +130,8 @@ func (c *Client) SelectModel(ctx context.Context, session string, model Selectio
 		return Selection{}, err
 	}
 	if err := restore(ctx, cmp.Or(selected, model)); err != nil {
-		return Selection{}, fmt.Errorf("%w DSH's default model may now be %s; set it back in DSH's page", err, model.Model)
+		return Selection{}, Errorf(cmp.Or(CodeOf(err), CodeNoModel), "%v DSH's default model may now be %s.", err, model.Model).
+			WithRemedy("Set it back in DSH's page.")
 	}
 	return selected, err
 }

@@ -119,7 +119,7 @@ func (w *watch) pending(ctx context.Context) (Pending, error) {
 	otherSessions := slices.ContainsFunc(c.asks, func(ask Ask) bool { return ask.Session != w.session })
 	c.mu.Unlock()
 	if otherSessions {
-		if err := w.learnSubagents(ctx); err != nil {
+		if err := w.learnSessions(ctx); err != nil {
 			return Pending{}, err
 		}
 	}

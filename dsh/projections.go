@@ -15,6 +15,9 @@ func project[T any](p Projections, key string) T {
 // Title is the session's title.
 func (p Projections) Title() string { return project[string](p, "title") }
 
+// Preset is the session's preset. It is empty on the classic wire, where only its row tells that.
+func (p Projections) Preset() string { return project[string](p, "agentPreset") }
+
 // Turns counts the session's turns that have ended a step, also those that DSH started by itself.
 func (p Projections) Turns() int { return project[struct{ Turns int }](p, "sessionStats").Turns }
 

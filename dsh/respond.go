@@ -100,7 +100,8 @@ func checkAnswers(questions []Question, given []Answer) ([]Answer, error) {
 	for _, answer := range given {
 		i := slices.Index(ids, answer.ID)
 		if i < 0 || checked[i].Selected != nil {
-			return nil, Errorf(CodeInvalid, "answers has an unknown or repeated id %q. Give one answer for each of: %s.", answer.ID, strings.Join(ids, ", "))
+			return nil, Errorf(CodeInvalid, "answers has an unknown or repeated id %q.", answer.ID).
+				WithRemedy("Give one answer for each of: %s.", strings.Join(ids, ", "))
 		}
 		var err error
 		if checked[i], err = questions[i].check(answer); err != nil {
@@ -108,7 +109,8 @@ func checkAnswers(questions []Question, given []Answer) ([]Answer, error) {
 		}
 	}
 	if i := slices.IndexFunc(checked, func(a Answer) bool { return a.Selected == nil }); i >= 0 {
-		return nil, Errorf(CodeInvalid, "answers lacks question %q. Answer it, or skip it by giving its id alone.", ids[i])
+		return nil, Errorf(CodeInvalid, "answers lacks question %q.", ids[i]).
+			WithRemedy("Answer it, or skip it by giving its id alone.")
 	}
 	return checked, nil
 }
@@ -125,14 +127,16 @@ func (q Question) check(given Answer) (Answer, error) {
 			i = slices.IndexFunc(labels, func(offered string) bool { return strings.EqualFold(offered, strings.TrimSpace(label)) })
 		}
 		if i < 0 {
-			return answer, Errorf(CodeInvalid, "question %q does not offer %q. Select from %q, or give other words as custom.", q.ID, label, labels)
+			return answer, Errorf(CodeInvalid, "question %q does not offer %q.", q.ID, label).
+				WithRemedy("Select from %q, or give other words as custom.", labels)
 		}
 		if !slices.Contains(answer.Selected, labels[i]) {
 			answer.Selected = append(answer.Selected, labels[i])
 		}
 	}
 	if !q.MultiSelect && (len(answer.Selected) > 1 || len(answer.Selected) == 1 && answer.Custom != "") {
-		return answer, Errorf(CodeInvalid, "question %q takes one answer. Give one label in selected, or custom, not both.", q.ID)
+		return answer, Errorf(CodeInvalid, "question %q takes one answer.", q.ID).
+			WithRemedy("Give one label in selected, or custom, not both.")
 	}
 	return answer, nil
 }

@@ -135,10 +135,13 @@ func (w *Waiter) send(ctx context.Context, prompt Prompt) error {
 	}); err != nil {
 		return err
 	}
-	if stalled {
-		if _, err := w.watch.checkIdle(ctx, "", w.watch.mayHoldStalled); err != nil {
+	// Reading a stored session may load it, which moves its log while it is being checked.
+	for stalled {
+		sure, err := w.watch.checkIdle(ctx, "", w.watch.mayHoldStalled)
+		if err != nil {
 			return err
 		}
+		stalled = !sure
 	}
 	if unused {
 		defer w.client.holdDefaultModel(ctx).Release()

@@ -13,6 +13,7 @@ func (c *connection) eachSession(ctx context.Context, visit func(Session)) error
 			c.parents[s.ID] = s.Parent
 			c.mu.Unlock()
 		}
+		c.notePreset(s.ID, s.Preset)
 		visit(s)
 	}
 	err := c.EachSession(ctx, learn)

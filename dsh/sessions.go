@@ -65,7 +65,7 @@ func (c *Client) Create(ctx context.Context, path, preset string) (created Creat
 	}
 	for _, reuse := range []bool{true, false} {
 		created.Workspace, err = conn.workspace(ctx, path, reuse)
-		if IsUnsupported(err) {
+		if IsMismatch(err) {
 			created.Workspace = Workspace{Path: path}
 		} else if err != nil {
 			return created, err
@@ -78,6 +78,7 @@ func (c *Client) Create(ctx context.Context, path, preset string) (created Creat
 	}
 	if err == nil {
 		conn.markCreated(created.ID)
+		conn.notePreset(created.ID, created.Preset)
 	}
 	return created, err
 }
@@ -98,7 +99,7 @@ func (c *Client) CreateHidden(ctx context.Context, path string) (string, error) 
 		return "", err
 	}
 	conn.markCreated(session)
-	return session, conn.Rename(ctx, session, hiddenTitle)
+	return session, unlessMismatch(conn.Rename(ctx, session, hiddenTitle))
 }
 
 // Fork starts a session with a copy of another's finished turns, in the same folder.
@@ -144,9 +145,14 @@ func (c *Client) Rename(ctx context.Context, session, title string) error {
 	return c.do(ctx, func(wire Wire) error { return wire.Rename(ctx, session, title) })
 }
 
-// Archive files a session away.
+// Archive files a session away. On a DSH without an archive it stays where it is.
 func (c *Client) Archive(ctx context.Context, session string) error {
-	return c.do(ctx, func(wire Wire) error { return wire.Archive(ctx, session) })
+	return unlessMismatch(c.do(ctx, func(wire Wire) error { return wire.Archive(ctx, session) }))
+}
+
+// CheckArchive fails with CodeArchived if a session takes no prompts because it is archived.
+func (c *Client) CheckArchive(ctx context.Context, session string) error {
+	return c.do(ctx, func(wire Wire) error { return wire.CheckArchive(ctx, session) })
 }
 
 // Unarchive lets an archived session take prompts again. Before DSH 0.1.7 it does anyway, and stays archived.

@@ -113,7 +113,7 @@ func (c *connection) reportTaken(ctx context.Context, s Session, stoppedAt int64
 
 // descendants names the session's subagents and theirs, the deepest first.
 func (w *watch) descendants(ctx context.Context) ([]string, error) {
-	if err := w.learnSubagents(ctx); err != nil {
+	if err := w.learnSessions(ctx); err != nil {
 		return nil, err
 	}
 	c := w.conn
@@ -131,9 +131,9 @@ func (w *watch) descendants(ctx context.Context) ([]string, error) {
 	return ids, nil
 }
 
-// learnSubagents makes sure that the connection has heard of all the session's subagents.
-// A session that has never called a tool has none.
-func (w *watch) learnSubagents(ctx context.Context) error {
+// learnSessions makes sure that the connection has heard of the session's preset and of all its
+// subagents. Neither matters in a session that has never called a tool.
+func (w *watch) learnSessions(ctx context.Context) error {
 	w.conn.mu.Lock()
 	neverCalled := w.tail != nil && w.tail.whole() && !slices.ContainsFunc(w.tail.turns, func(t *turnRecord) bool { return len(t.Calls) > 0 })
 	known := w.createdHere || w.conn.allParents || neverCalled

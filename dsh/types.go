@@ -49,6 +49,38 @@ type Model struct {
 	Efforts  []string `json:"reasoningEfforts"`
 }
 
+// Provider says where in DSH's settings a provider of models is set up.
+type Provider struct {
+	ID        string   `json:"provider"`
+	Namespace string   `json:"settingsNs"`
+	Path      []string `json:"settingsPath"`
+}
+
+// Traits are the ways in which releases behave differently under the same calls.
+type Traits struct {
+	// ConfinesMinimal says that the preset minimal keeps to a session's permission level. Before
+	// DSH 0.2 it has an editor that writes wherever it is told.
+	ConfinesMinimal bool
+	// RewritesPatch says that DSH saves a choice of model by rewriting the user's patch file, which
+	// loses its comments and replaces a link.
+	RewritesPatch bool
+}
+
+// Diagnosis is what is amiss with a DSH.
+type Diagnosis struct {
+	Tried   int // calls
+	Missing []Call
+	// UnconfinedGit says that DSH runs git outside its sandbox, with settings that an agent can write.
+	UnconfinedGit bool
+}
+
+// Call is something that the bridge asks of DSH.
+type Call struct {
+	Paths []string // each that it has had
+	// Detail is what is lost without the call. It is empty for one that a task needs.
+	Detail string
+}
+
 // Preset is a set of tools and instructions that a session can start with.
 type Preset struct {
 	ID          string `json:"id"`

@@ -201,7 +201,8 @@ func (w *Waiter) awaitMissing(ctx context.Context, s turnSnapshot) (turn Turn, d
 		return turn, false, err
 	}
 	if w.accepted && unbroken {
-		return turn, true, Errorf(CodeProtocol, "DSH accepted the prompt, but this bridge cannot find it in the log. Look at DSH's page, and upgrade dshbridge.")
+		return turn, true, Errorf(CodeProtocol, "DSH accepted the prompt, but this bridge cannot find it in the log.").
+			WithRemedy("Look at DSH's page, and upgrade dshbridge.")
 	}
 	return w.lostTurn(), true, nil
 }

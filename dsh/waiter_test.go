@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -157,6 +158,20 @@ func TestSend(t *testing.T) {
 		if _, err := c.Send(t.Context(), Prompt{Session: testSession, ID: "b", Refusal: refusal}); CodeOf(err) != "refused" || h.count("prompt") != 0 {
 			t.Errorf("error %v after %d sends", err, h.count("prompt"))
 		}
+	})
+
+	inBubble(t, "a parked prompt is withdrawn although DSH loads the session meanwhile", func(t *testing.T) {
+		c, h := newFakeClient(t, queues("a", 0), starts(1), queues("parked", 0), ends(1, `{"kind":"interrupted"}`))
+		h.idle = true
+		h.onList = sync.OnceFunc(func() { h.emit(event("session/end-seed", `{}`)) })
+		h.onPrompt = func(string) error {
+			if !slices.Equal(h.removed, []string{"m-parked"}) {
+				t.Errorf("withdrawn before the prompt: %v", h.removed)
+			}
+			h.emit(answers(2, "b", "B"))
+			return nil
+		}
+		wantTurn(t, sent(t, c, "b")(), outline{Completed, 2, "b", "B"})
 	})
 
 	inBubble(t, "a parked prompt does not run ahead of a new one", func(t *testing.T) {

@@ -213,7 +213,8 @@ func (size *pageSize) read(ctx context.Context, wire Wire, session string, befor
 	}
 	events := len(page.Events)
 	if events == 0 && page.More || events > 0 && before != Newest && page.Events[events-1].Seq != before-1 {
-		return Page{}, Errorf(CodeProtocol, "the log of session %s changed while it was being read. Try again.", session)
+		return Page{}, Errorf(CodeProtocol, "the log of session %s changed while it was being read.", session).
+			WithRemedy("Try again.")
 	}
 	*size = max(1, min(*size*4, *size*eventsPerPage/pageSize(max(1, events))))
 	return page, nil

@@ -31,6 +31,10 @@ type Wire interface {
 	// Close returns once the listener will hear no more.
 	Close()
 
+	Traits(ctx context.Context) (Traits, error)
+	// Diagnose tries each call that the bridge uses, without running any.
+	Diagnose(ctx context.Context) (Diagnosis, error)
+
 	Workspaces(ctx context.Context) (Workspaces, error)
 	// AddWorkspace registers an existing folder, or finds it registered.
 	AddWorkspace(ctx context.Context, path string) (Workspace, error)
@@ -49,6 +53,8 @@ type Wire interface {
 	Rename(ctx context.Context, session, title string) error
 	// Archive files a session away, whether or not something still runs in it.
 	Archive(ctx context.Context, session string) error
+	// CheckArchive fails with CodeArchived if archiving keeps a session from running turns.
+	CheckArchive(ctx context.Context, session string) error
 	// Unarchive lets an archived session take prompts again, where archiving stops them.
 	Unarchive(ctx context.Context, session string) error
 	// Command runs a slash command. One that DSH lacks or refuses is an error.
@@ -56,12 +62,13 @@ type Wire interface {
 
 	Catalog(ctx context.Context) (Catalog, error)
 	Presets(ctx context.Context) ([]Preset, error)
-	// ConfinesMinimal reports whether the preset minimal keeps to a session's permission level.
-	ConfinesMinimal(ctx context.Context) (bool, error)
 	// Model is what the session's next turn will use.
 	Model(ctx context.Context, session string) (Selection, error)
 	// SelectModel also overwrites the user's default, possibly after it has returned.
 	SelectModel(ctx context.Context, session string, model Selection) (Selection, error)
+	Providers(ctx context.Context) ([]Provider, error)
+	// HasKey reports whether the credential of that name is set. DSH never tells its value.
+	HasKey(ctx context.Context, name string) (bool, error)
 	Settings(ctx context.Context) ([]Setting, error)
 	// ReplaceSetting writes a namespace's User section, if its Revision is still the current one.
 	ReplaceSetting(ctx context.Context, setting Setting) error

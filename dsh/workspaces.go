@@ -7,14 +7,20 @@ func (c *Client) Workspaces(ctx context.Context) (Workspaces, error) {
 	return repeatable(ctx, c, func(conn *connection) (Workspaces, error) { return conn.Workspaces(ctx) })
 }
 
+// Archived names the archived sessions. A DSH without an archive has none.
+func (c *Client) Archived(ctx context.Context) ([]string, error) {
+	workspaces, err := c.Workspaces(ctx)
+	return workspaces.Archived, unlessMismatch(err)
+}
+
 // ForgetWorkspace takes a folder that is about to be deleted off DSH's list.
 func (c *Client) ForgetWorkspace(ctx context.Context, path string) error {
 	return c.do(ctx, func(wire Wire) error {
 		workspace, err := wire.AddWorkspace(ctx, path) // DSH alone knows how it spells the path
 		if err != nil {
-			return err
+			return unlessMismatch(err)
 		}
-		return wire.RemoveWorkspace(ctx, workspace.ID)
+		return unlessMismatch(wire.RemoveWorkspace(ctx, workspace.ID))
 	})
 }
 

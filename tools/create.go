@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/session"
 )
 
 type newSessionArgs struct {
@@ -32,7 +31,7 @@ func (b *bridge) createSession(ctx context.Context, args createArgs) (createResu
 	if err != nil {
 		return createResult{}, err
 	}
-	settings, err := b.sessions.CheckNew(ctx, args.settings(), args.Preset)
+	settings, err := b.sessions.CheckBlank(ctx, args.settings(), args.Preset)
 	if err != nil {
 		return createResult{}, err
 	}
@@ -41,7 +40,7 @@ func (b *bridge) createSession(ctx context.Context, args createArgs) (createResu
 		success: ok, inForce: inForceOf(created.ID, created.Settings), Selected: created.Settings.Model, Preset: created.Preset,
 		WorkspaceID: created.Workspace.ID, WorkspacePath: created.Workspace.Path,
 	}
-	if created.Preset == session.UnconfinedPreset {
+	if confined, err := b.sessions.Confines(ctx, created.Preset); !confined && err == nil {
 		r.Note = "This preset's editor ignores the permission level."
 	}
 	return r, err

@@ -41,7 +41,7 @@ func (b *bridge) listSessions(ctx context.Context, args sessionsArgs) (r session
 			return r, err
 		}
 	}
-	workspaces, err := b.DSH.Workspaces(ctx)
+	archived, err := b.DSH.Archived(ctx)
 	if err != nil {
 		return r, err
 	}
@@ -52,7 +52,7 @@ func (b *bridge) listSessions(ctx context.Context, args sessionsArgs) (r session
 		if (s.Live || args.All) && (path == "" || folder.Same(path, s.Cwd) || folder.Same(path, cwd)) {
 			rows = append(rows, sessionRow{
 				ID: s.ID, Title: s.Projections.Title(), Cwd: cwd, Status: cmp.Or(string(s.Status), "idle"),
-				Live: s.Live, UpdatedAt: s.UpdatedAt, Archived: slices.Contains(workspaces.Archived, s.ID),
+				Live: s.Live, UpdatedAt: s.UpdatedAt, Archived: slices.Contains(archived, s.ID),
 			})
 		}
 	}

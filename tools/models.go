@@ -27,5 +27,8 @@ func (b *bridge) listModels(ctx context.Context, _ struct{}) (modelsResult, erro
 		return modelsResult{}, err
 	}
 	presets, err := b.DSH.Presets(ctx)
-	return modelsResult{ok, catalog.Default, catalog.Models, orEmpty(presets)}, err
+	if err != nil && !dsh.IsMismatch(err) {
+		return modelsResult{}, err
+	}
+	return modelsResult{ok, catalog.Default, catalog.Models, orEmpty(presets)}, nil
 }

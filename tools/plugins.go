@@ -90,11 +90,11 @@ func ownerUnclear(err error) bool {
 // onlyOpenSession finds, among live sessions, the one that is not closed. DSH keeps an archived session live.
 func (b *bridge) onlyOpenSession(ctx context.Context, live []string) (string, error) {
 	if len(live) > 0 {
-		workspaces, err := b.DSH.Workspaces(ctx)
+		archived, err := b.DSH.Archived(ctx)
 		if err != nil {
 			return "", err
 		}
-		live = slices.DeleteFunc(slices.Clone(live), func(id string) bool { return slices.Contains(workspaces.Archived, id) })
+		live = slices.DeleteFunc(slices.Clone(live), func(id string) bool { return slices.Contains(archived, id) })
 	}
 	switch len(live) {
 	case 0:

@@ -78,6 +78,12 @@ func (b *bridge) resumeSession(ctx context.Context, args sessionArgs) (resumeRes
 	if err != nil {
 		return resumeResult{}, err
 	}
+	note := "The session is live. dsh_send_message continues it, with its history."
+	if err := b.DSH.CheckArchive(ctx, args.SessionID); dsh.CodeOf(err) == dsh.CodeArchived {
+		note = "The session is archived, so it takes no prompts. Restore it in DSH's page, or call dsh_delegate with fork_from."
+	} else if err != nil {
+		return resumeResult{}, err
+	}
 	stats, err := b.DSH.Stats(ctx, args.SessionID)
-	return resumeResult{summaryOf(args.SessionID, stats), model, model, "The session is live. dsh_send_message continues it, with its history."}, err
+	return resumeResult{summaryOf(args.SessionID, stats), model, model, note}, err
 }

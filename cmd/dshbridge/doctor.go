@@ -39,6 +39,9 @@ func (c doctorCmd) Run(a *app) error {
 		findings = append(findings, unchecked("models"), unchecked("companion"))
 	}
 	findings = append(findings, checkStateFolder(a.StateDir), checkCopies(a))
+	if reached {
+		findings = append(findings, checkHost(a)...)
+	}
 	if a.companion.HasProfile(companion.DesktopProfile) {
 		findings = append(findings, checkDesktop(a))
 	}

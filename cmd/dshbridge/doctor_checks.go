@@ -1,11 +1,11 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
 	"os"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,13 +17,13 @@ import (
 
 func unchecked(name string) finding { return finding{name, checkSkipped, "not checked", ""} }
 
-// broken splits an error, which says what happened and then what to do.
 func broken(name string, err error) finding {
-	detail, remedy, _ := strings.Cut(err.Error(), ". ")
-	if strings.Contains(remedy, "\n") { // DSH's own output follows
-		detail, remedy = err.Error(), ""
+	f := finding{name, checkFailed, err.Error(), "Look at what `dsh web` prints, and run doctor again with --log debug."}
+	if failure, ok := errors.AsType[*dsh.Error](err); ok && failure.Remedy != "" {
+		f.Detail = failure.Message
+		f.Remedy = failure.Remedy
 	}
-	return finding{name, checkFailed, detail, cmp.Or(remedy, "Look at what `dsh web` prints, and run doctor again with --log debug.")}
+	return f
 }
 
 // checkConnection connects as the tools do, and lays a failure at the link that it belongs to.
@@ -70,9 +70,15 @@ func checkConnection(a *app) (findings []finding, wire string, reached bool) {
 }
 
 func checkModels(a *app) finding {
-	const name, remedy = "models", "Set up a provider and choose a model in DSH's page."
+	const name, remedy = "models", "Set up a provider or sign in, and choose a model in DSH's page."
 	catalog, err := a.dsh.Catalog(a.ctx)
+	if dsh.IsMismatch(err) {
+		return finding{name, checkNoted, "cannot be listed, so tasks use DSH's default model", "Upgrade dshbridge."}
+	}
 	usual := catalog.Default
+	if err == nil {
+		err = a.dsh.RequireKey(a.ctx, usual.Provider)
+	}
 	switch {
 	case err != nil:
 		return broken(name, err)
@@ -84,7 +90,43 @@ func checkModels(a *app) finding {
 	return finding{name, checkPassed, fmt.Sprintf("%d, and the default is %s/%s", len(catalog.Models), usual.Provider, usual.Model), ""}
 }
 
-// checkCompanion never fails, since only the plugin tools need it.
+// checkHost tries the calls that the bridge uses, and notes a way out of DSH's sandbox if there is one.
+func checkHost(a *app) []finding {
+	diagnosis, err := a.dsh.Diagnose(a.ctx)
+	if err != nil {
+		return []finding{broken("calls", err)}
+	}
+	findings := []finding{callsFinding(diagnosis)}
+	if diagnosis.UnconfinedGit {
+		findings = append(findings, finding{"sandbox", checkNoted,
+			"after a turn DSH runs git outside its sandbox, so a command that an agent puts in .git/config runs unconfined",
+			"Add this row to " + filepath.Join(a.DSHHome, "profiles", companion.WebProfile, "cordis.patch.yml") +
+				", in place of [] if that is there.\nDSH's page then shows no card of changed files.\n- id: workspace-changes\n  disabled: true"})
+	}
+	return findings
+}
+
+func callsFinding(diagnosis dsh.Diagnosis) finding {
+	f := finding{"calls", checkPassed, fmt.Sprintf("DSH has all %d that were tried", diagnosis.Tried), ""}
+	if len(diagnosis.Missing) == 0 {
+		return f
+	}
+	f.Status = checkNoted
+	f.Remedy = "Upgrade dshbridge, or use another build of DSH."
+	f.Detail = "this DSH differs from those that dshbridge knows. It lacks:"
+	for _, call := range diagnosis.Missing {
+		f.Detail += "\n" + strings.Join(call.Paths, " or ")
+		if call.Detail != "" {
+			f.Detail += ", so tasks do without " + call.Detail
+			continue
+		}
+		f.Detail += ", which a task needs"
+		f.Status = checkFailed
+	}
+	return f
+}
+
+// checkCompanion never fails, since a task that needs it installs it.
 func checkCompanion(a *app) finding {
 	state := a.companion.State(a.ctx, a.connector.URL())
 	if state.Status == companion.Answering {

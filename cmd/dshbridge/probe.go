@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"strings"
 	"time"
+
+	"dshbridge/dsh"
 )
 
 // probeCommand is the only command that the probe allows.
@@ -60,7 +62,9 @@ func (probeCmd) Run(a *app) error {
 
 func (p *probe) run(folder string) {
 	timeoutS := new(180.0)
-	p.step("list_workspaces", "dsh_list_workspaces", toolArgs{}, nil)
+	p.step("list_workspaces", "dsh_list_workspaces", toolArgs{}, func(r toolResult, line *probeStep) {
+		line.OK = r.OK || r.Code == dsh.CodeUnsupported // sessions do without workspaces
+	})
 	p.session = p.step("create_session", "dsh_create_session", toolArgs{WorkspacePath: folder, Title: "dshbridge probe"}, nil).SessionID
 	session := toolArgs{SessionID: p.session}
 	p.step("send_message", "dsh_send_message", toolArgs{SessionID: p.session, Prompt: script(`{"text":"TASK_OK"}`), TimeoutS: timeoutS}, replies("TASK_OK"))

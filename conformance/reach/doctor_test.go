@@ -15,7 +15,7 @@ import (
 	"dshbridge/dsh/dshtest/remotehost"
 )
 
-// The findings come in the order address, wire, login, event stream, models, companion, state folder, task copies.
+// The findings come in the order address, wire, login, event stream, models, companion, state folder, task copies, calls.
 
 func TestDoctorNamesTheBrokenLink(t *testing.T) {
 	down := newUser(t, fmt.Sprint("127.0.0.1:", dshtest.FreePort()))
@@ -35,7 +35,7 @@ func TestDoctorNamesTheBrokenLink(t *testing.T) {
 	u.doctor("ok ok ok ok ok note ok ok")
 	u.sees(0, host.URL, "--check")
 
-	host.Before("session/modelCatalog", func() *remotehost.Fault { return &remotehost.Fault{Code: "gateway/internal"} })
+	host.Before("models/catalog", func() *remotehost.Fault { return &remotehost.Fault{Code: "gateway/internal"} })
 	u.doctor("ok ok ok ok failed")
 
 	file := filepath.Join(u.home, "file")

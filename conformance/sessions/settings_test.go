@@ -9,6 +9,7 @@ import (
 
 	. "dshbridge/conformance/internal/rig"
 	. "dshbridge/dsh/dshtest"
+	"dshbridge/dsh/dshtest/remotehost"
 )
 
 // modelUsed is the model and effort of the session's last request, by DSH's log.
@@ -20,6 +21,7 @@ func modelUsed(s Session) string {
 
 // Not parallel: DSH's default is borrowed meanwhile, which only bridges know to wait for.
 func TestModelsChosenAtOnceLeaveTheDefaultAlone(t *testing.T) {
+	RealOnly(t, "the companion")
 	clients := []Client{Connect(t), Connect(t)}
 	before := clients[0].Call("dsh_list_models").HasKeys("default.provider models.0.name models.0.reasoningEfforts presets.0.id")
 	early, plain := clients[0].Create(), clients[0].Create()
@@ -132,4 +134,25 @@ func TestRefusedUpdateChangesNothing(t *testing.T) {
 	s.Call("dsh_update_session", Args{"title": "Never", "plan_mode": true, "compact": true}).Fails("compact")
 	s.Call("dsh_update_session").Has("title", "Before").Has("planMode", false)
 	s.OpenGate()
+}
+
+func TestMinimalPresetOnDSH02(t *testing.T) {
+	t.Parallel()
+	c := Connect(t)
+	if c.Host.Release != V02 {
+		t.Skip("it needs DSH 0.2, whose minimal keeps to the permission")
+	}
+	created := c.Call("dsh_create_session", Args{"workspace_path": c.Host.Folder(), "preset": "minimal", "permission": "read-only"}).Succeeds()
+	Same(t, "a warning of the editor", strings.Contains(string(created.Raw), "editor"), false)
+	s := c.SessionOf(created)
+	s.Play(Step{Tool: "bash", Args: Args{"command": "true"}}).Succeeds()
+	s.Call("dsh_update_session", Args{"permission": "workspace-write"}).Fails("fork").Has("code", "permission-refused")
+	c.Call("dsh_delegate", Prompt(), Args{"fork_from": s.ID, "permission": "workspace-write"}).Succeeds().Has("permission", "workspace-write")
+}
+
+func TestResumeTellsThatASessionIsArchived(t *testing.T) {
+	_, c := connectToImitation(t, remotehost.V021)
+	s := c.Create()
+	s.Call("dsh_close_session").Succeeds()
+	Mentions(t, fmt.Sprint(s.Call("dsh_resume_session").At("note")), "archived")
 }

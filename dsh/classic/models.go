@@ -23,9 +23,6 @@ func (w *wire) Presets(ctx context.Context) ([]dsh.Preset, error) {
 	return value.Presets, err
 }
 
-// ConfinesMinimal is false, since that preset has an editor here that writes wherever it is told.
-func (w *wire) ConfinesMinimal(context.Context) (bool, error) { return false, nil }
-
 func (w *wire) Model(ctx context.Context, session string) (dsh.Selection, error) {
 	var value struct{ Current dsh.Selection }
 	err := w.read(ctx, "session.models", inSession{session}, &value)
@@ -39,6 +36,18 @@ func (w *wire) SelectModel(ctx context.Context, session string, model dsh.Select
 		dsh.Selection
 	}{inSession{session}, model}, &value)
 	return value.Selected, err
+}
+
+func (w *wire) Providers(ctx context.Context) ([]dsh.Provider, error) {
+	var value struct{ Providers []dsh.Provider }
+	err := w.read(ctx, "llm.providers", nothing, &value)
+	return value.Providers, err
+}
+
+func (w *wire) HasKey(ctx context.Context, name string) (bool, error) {
+	var value struct{ Credentials link.Keys }
+	err := w.read(ctx, "credentials.describe", link.KeyNames{Refs: []string{name}}, &value)
+	return value.Credentials[name].Configured, err
 }
 
 func (w *wire) Settings(ctx context.Context) ([]dsh.Setting, error) {

@@ -71,7 +71,9 @@ func (w *wire) Archive(ctx context.Context, session string) error {
 	return w.write(ctx, "workspace.archiveSession", inSession{session}, nil)
 }
 
-// Unarchive does nothing, since an archived session takes prompts all the same.
+// CheckArchive finds nothing, since an archived session takes prompts all the same.
+func (w *wire) CheckArchive(context.Context, string) error { return nil }
+
 func (w *wire) Unarchive(context.Context, string) error { return nil }
 
 func (w *wire) Command(ctx context.Context, session, line string) (string, error) {

@@ -25,8 +25,8 @@ type address struct {
 // Its errors never repeat the text, which may hold a token.
 func parseAddress(pasted string) (address, error) {
 	unusable := func(why string) (address, error) {
-		return address{}, dsh.Errorf(dsh.CodeInvalid,
-			"DSH's address is unusable: %s. Give the URL that `dsh web` printed, or one like %s.", why, defaultURL)
+		return address{}, dsh.Errorf(dsh.CodeInvalid, "DSH's address is unusable: %s.", why).
+			WithRemedy("Give the URL that `dsh web` printed, or one like %s.", defaultURL)
 	}
 	const wrapping = " \t\r\n\"'`<>"
 	words := strings.Fields(strings.TrimPrefix(strings.Trim(pasted, wrapping), readyLine))

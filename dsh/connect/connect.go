@@ -7,7 +7,9 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"os/exec"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -31,6 +33,9 @@ type Options struct {
 type Connector struct {
 	options Options
 	given   address // the user's, else the default
+
+	renewing sync.Mutex
+	unsaved  atomic.Pointer[storedLogin] // a login that could not be kept in a file
 
 	mu       sync.Mutex
 	current  address
@@ -59,7 +64,8 @@ func (c *Connector) Dial(ctx context.Context, listener dsh.Listener) (dsh.Wire, 
 	wire, target, silent, err := c.locateAndDial(ctx, listener)
 	// Any quick failure may be a DSH that another bridge is just starting.
 	_, isUp := errors.AsType[*StreamError](err)
-	if err != nil && !isUp && !silent && c.options.Start && target.startable() {
+	couldStart := err != nil && !isUp && !silent && target.startable()
+	if couldStart && c.options.Start {
 		if failure := c.awaitStart(ctx, target); failure == nil {
 			wire, _, _, err = c.locateAndDial(ctx, listener)
 		} else if dsh.CodeOf(err) == dsh.CodeUnreachable {
@@ -68,8 +74,17 @@ func (c *Connector) Dial(ctx context.Context, listener dsh.Listener) (dsh.Wire, 
 	}
 	if failure, ok := errors.AsType[*dsh.Error](err); ok {
 		failure.InDoubt = false // connecting changes nothing
+		nothingAnswers := failure.Code == dsh.CodeUnreachable && failure.Status == 0
+		if couldStart && nothingAnswers && !c.options.Start && dshOnPath() {
+			failure.Remedy = "Add --start-dsh (or set DSH_MCP_START=1) and dshbridge starts `dsh web` itself. If it runs elsewhere, set DSH_BASE_URL."
+		}
 	}
 	return wire, c.withDesktopAdvice(err)
+}
+
+func dshOnPath() bool {
+	_, err := exec.LookPath("dsh")
+	return err == nil
 }
 
 // locateAndDial gives a frozen DSH no more time than an open connection would. It is silent if that ran out.
@@ -131,7 +146,7 @@ func (c *Connector) dial(ctx context.Context, target address, listener dsh.Liste
 		return nil, err
 	}
 	if cookie == "" && target.token != "" {
-		if cookie, err = c.renewLogin(ctx, target, target); err != nil {
+		if cookie, err = c.renewLogin(ctx, target, ""); err != nil {
 			return nil, err
 		}
 	}
@@ -139,14 +154,12 @@ func (c *Connector) dial(ctx context.Context, target address, listener dsh.Liste
 	if dsh.CodeOf(err) != dsh.CodeLogin {
 		return wire, err
 	}
-	for _, launch := range c.launchURLs(ctx, target) {
-		fresh, err := c.renewLogin(ctx, launch, target)
-		if err != nil {
-			return nil, err
-		}
-		if fresh != "" {
-			return c.open(ctx, target, fresh, listener)
-		}
+	fresh, err := c.renewLogin(ctx, target, cookie)
+	if err != nil {
+		return nil, err
+	}
+	if fresh != "" {
+		return c.open(ctx, target, fresh, listener)
 	}
 	return nil, c.loginRefused(ctx, target, cookie != "")
 }

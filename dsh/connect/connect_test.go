@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -200,6 +201,7 @@ func TestAnotherServerIsNotTakenForDSH(t *testing.T) {
 	for _, status := range []int{http.StatusOK, http.StatusFound, http.StatusUnauthorized, http.StatusNotFound, http.StatusInternalServerError} {
 		server := serve(t, func(w http.ResponseWriter, _ *http.Request) {
 			http.SetCookie(w, &http.Cookie{Name: "session", Value: "1"})
+			w.Header().Set("WWW-Authenticate", "Basic")
 			w.WriteHeader(status)
 			w.Write([]byte(`{"hello":true}`))
 		})
@@ -342,7 +344,7 @@ func TestTheWireIsFoundAgainAfterAnUpgradeInPlace(t *testing.T) {
 }
 
 func TestEveryReleaseIsKnownByItsRefusal(t *testing.T) {
-	for _, release := range []remotehost.Release{remotehost.V022, remotehost.Newest} {
+	for _, release := range []remotehost.Release{remotehost.V022, remotehost.V023, remotehost.Newest} {
 		fails(t, newUser(t).at(t, remotehost.New(t, remotehost.Options{Release: release}).URL), dsh.CodeLogin, "has none")
 	}
 }
@@ -356,4 +358,21 @@ func TestADSHThatIsStartingIsWaitedFor(t *testing.T) {
 	}
 	time.AfterFunc(socketRetry, func() { host.SetStarting(false) })
 	connects(t, newUser(t).at(t, host.LaunchURL()))
+}
+
+func TestBridgesThatNeedALoginAtOnceExchangeTheTokenOnce(t *testing.T) {
+	host := remotehost.New(t, remotehost.Options{})
+	user := newUser(t)
+	for want := 1; want <= 2; want++ {
+		var bridges sync.WaitGroup
+		for range 8 {
+			c := user.at(t, host.LaunchURL())
+			bridges.Go(func() { connects(t, c) })
+		}
+		bridges.Wait()
+		if got := host.Observed().Calls["token exchange"]; got != want {
+			t.Fatalf("%d exchanges, want %d", got, want)
+		}
+		host.ExpireLogins()
+	}
 }

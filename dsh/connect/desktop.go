@@ -2,6 +2,7 @@ package connect
 
 import (
 	"errors"
+	"strings"
 
 	"dshbridge/dsh"
 	"dshbridge/dsh/companion"
@@ -29,11 +30,14 @@ func (c *Connector) withDesktopAdvice(err error) error {
 	case !ok || failure.Code != dsh.CodeUnreachable && failure.Code != dsh.CodeLogin && failure.Code != codeStartFailed:
 	case !home.HasProfile(companion.DesktopProfile):
 	case !home.InstalledIn(companion.DesktopProfile):
-		failure.Message += " For DSH Desktop, run `dshbridge install`, restart Desktop and leave DSH_BASE_URL unset: the companion then gives its address and login."
+		failure.Remedy += " For DSH Desktop, run `dshbridge install`, restart Desktop and leave DSH_BASE_URL unset: the companion then gives its address and login."
 	case failure.Code == dsh.CodeLogin:
-		failure.Message += " DSH Desktop prints no URL: restart it, and if it still gives the companion no login, quit it and run `dsh web`."
+		failure.Remedy += " DSH Desktop prints no URL: restart it, and if it still gives the companion no login, quit it and run `dsh web`."
 	default:
-		failure.Message += " For DSH Desktop, open or restart it, and leave DSH_BASE_URL unset."
+		failure.Remedy += " For DSH Desktop, open or restart it, and leave DSH_BASE_URL unset."
+	}
+	if ok {
+		failure.Remedy = strings.TrimSpace(failure.Remedy)
 	}
 	return err
 }

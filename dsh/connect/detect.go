@@ -61,8 +61,8 @@ func identify(ctx context.Context, l *link.Link, candidates []wireKind) (wireKin
 	if failure.Status == 0 {
 		failure.Status = http.StatusOK
 	}
-	return wireKind{}, dsh.Errorf(dsh.CodeProtocol, "DSH web not reachable at %s: the server there does not speak DSH's API (HTTP %d). "+
-		"Set DSH_BASE_URL to the URL that `dsh web` printed, or try again if DSH is just starting.", l.URL(), failure.Status)
+	return wireKind{}, dsh.Errorf(dsh.CodeProtocol, "DSH web not reachable at %s: the server there does not speak DSH's API (HTTP %d).", l.URL(), failure.Status).
+		WithRemedy("Set DSH_BASE_URL to the URL that `dsh web` printed, or try again if DSH is just starting.")
 }
 
 // open dials the likelier wire while it still asks which one answers, which saves a round trip.
@@ -130,6 +130,10 @@ func streamFailure(target address, kind wireKind, err error) error {
 	if errors.Is(err, context.Canceled) {
 		return err
 	}
-	return &StreamError{kind.name, dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s: it answers calls, but its event stream does not open. "+
-		"If it is still starting, try again; a proxy in between must pass WebSockets. The cause: %v", target, err)}
+	cause := err.Error()
+	if failure, ok := errors.AsType[*dsh.Error](err); ok {
+		cause = failure.Message
+	}
+	return &StreamError{kind.name, dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s: it answers calls, but its event stream does not open (%s).", target, cause).
+		WithRemedy("If it is still starting, try again; a proxy in between must pass WebSockets.")}
 }

@@ -2,7 +2,6 @@ package connect
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -11,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"dshbridge/dsh"
 	"dshbridge/internal/pause"
 )
 
@@ -19,7 +19,8 @@ import (
 func (c *Connector) launch(ctx context.Context, target address, args []string) (output string, err error) {
 	program, err := exec.LookPath("dsh") // on Windows this finds dsh.cmd
 	if err != nil {
-		return "", errors.New("no `dsh` command is on the bridge's PATH. Install it with `npm install -g @deepseek-ai/dsh`, or run `dsh web` yourself.")
+		return "", dsh.Errorf(codeStartFailed, "no `dsh` command is on the bridge's PATH.").
+			WithRemedy("Install it with `npm install -g @deepseek-ai/dsh`, or run `dsh web` yourself.")
 	}
 	home, err := filepath.Abs(c.options.DSHHome)
 	if err != nil {

@@ -41,13 +41,22 @@ func (c *Connector) Login(ctx context.Context) (needed bool, err error) {
 		}
 		// DSH prints 127.0.0.1 and people write localhost, which to DSH is another login.
 		if alias, ok := target.loopbackAlias(); ok {
-			if _, err := c.loadLogin(alias); err == nil {
-				_, _ = c.renewLogin(ctx, launch, alias)
-			}
+			c.loginIfNeeded(ctx, launch, alias)
 		}
 		return true, nil
 	}
 	return true, c.withDesktopAdvice(c.loginRefused(ctx, target, false))
+}
+
+// loginIfNeeded is for an address that the user did not name, so a failure is nobody's concern.
+func (c *Connector) loginIfNeeded(ctx context.Context, launch, target address) {
+	kept, err := c.loadLogin(target)
+	if err != nil || kept != "" && c.probe(ctx, target, kept) == nil {
+		return
+	}
+	if cookie, _ := c.exchange(ctx, launch, target); cookie != "" {
+		_ = c.saveLogin(target, cookie)
+	}
 }
 
 func (c *Connector) probe(ctx context.Context, target address, cookie string) error {
@@ -72,7 +81,7 @@ func (c *Connector) launchURLs(ctx context.Context, target address) []address {
 func (c *Connector) exchange(ctx context.Context, launch, target address) (string, error) {
 	l := c.link(launch, "")
 	defer l.Close()
-	header, _, err := l.LoginPage(ctx, target.base.Host, launch.token)
+	header, err := l.LoginPage(ctx, target.base.Host, launch.token)
 	for _, line := range header.Values("Set-Cookie") {
 		if cookie, err := http.ParseSetCookie(line); err == nil && cookie.Value != "" && strings.Contains(cookie.Name, "dsh-auth") {
 			return cookie.Name + "=" + cookie.Value, nil
@@ -81,41 +90,48 @@ func (c *Connector) exchange(ctx context.Context, launch, target address) (strin
 	return "", err
 }
 
-// renewLogin goes on with a login that cannot be kept.
-func (c *Connector) renewLogin(ctx context.Context, launch, target address) (string, error) {
-	cookie, err := c.exchange(ctx, launch, target)
-	if cookie != "" {
-		if err := c.saveLogin(target, cookie); err != nil {
-			c.options.Log.Warn().Err(err).Msg("the login will not outlast this DSH process")
-		}
+// renewLogin replaces a login that has lapsed, or gives none if no launch token is at hand. DSH 0.3
+// stores each exchange for 30 days and slows down with their number, so all who find a login lapsed
+// take turns, and the first one's new login serves the rest.
+func (c *Connector) renewLogin(ctx context.Context, target address, lapsed string) (string, error) {
+	c.renewing.Lock()
+	defer c.renewing.Unlock()
+	defer c.lockLogin(ctx, target)()
+	if kept, err := c.loadLogin(target); err != nil || kept != "" && kept != lapsed {
+		return kept, err
 	}
-	return cookie, err
+	for _, launch := range c.launchURLs(ctx, target) {
+		cookie, err := c.exchange(ctx, launch, target)
+		if err != nil {
+			return "", err
+		}
+		if cookie == "" {
+			continue
+		}
+		if err := c.saveLogin(target, cookie); err != nil {
+			c.options.Log.Warn().Err(err).Msg("the login will not outlast this process")
+			c.unsaved.Store(&storedLogin{Origin: target.origin(), Cookie: cookie})
+		}
+		return cookie, nil
+	}
+	return "", nil
 }
 
 // renewer replaces a login that expires under an open connection, so that no call fails for it.
-func (c *Connector) renewer(target address) func(context.Context) string {
-	return func(ctx context.Context) string {
-		for _, launch := range c.launchURLs(ctx, target) {
-			if cookie, _ := c.renewLogin(ctx, launch, target); cookie != "" {
-				return cookie
-			}
-		}
-		cookie, _ := c.loadLogin(target) // the user may have logged in since
+func (c *Connector) renewer(target address) func(context.Context, string) string {
+	return func(ctx context.Context, lapsed string) string {
+		cookie, _ := c.renewLogin(ctx, target, lapsed)
 		return cookie
 	}
 }
 
-// loginRefused explains a 401. Any server can send one, but DSH's front page names DSH in it.
+// loginRefused explains a 401. Any server can send one, but DSH names no scheme of HTTP's own with it.
 func (c *Connector) loginRefused(ctx context.Context, target address, hadLogin bool) error {
 	l := c.link(target, "")
 	defer l.Close()
-	_, page, err := l.LoginPage(ctx, target.base.Host, "")
-	if err == nil && !strings.Contains(page, "dsh web") { // from 0.2.3, only in its refusal of a token
-		_, page, err = l.LoginPage(ctx, target.base.Host, "dshbridge-probe")
-	}
-	if err == nil && !strings.Contains(page, "dsh web") {
-		return dsh.Errorf(dsh.CodeProtocol, "DSH web not reachable at %s: the server there asks for a login (HTTP 401), but not as DSH does. "+
-			"Check DSH_BASE_URL. If that is DSH after all: %s", target, loginRemedy(target))
+	if header, _ := l.LoginPage(ctx, target.base.Host, ""); header.Get("WWW-Authenticate") != "" {
+		return dsh.Errorf(dsh.CodeProtocol, "DSH web not reachable at %s: the server there asks for a login (HTTP 401), but not as DSH does.", target).
+			WithRemedy("Check DSH_BASE_URL. If that is DSH after all: %s", loginRemedy(target))
 	}
 	why := "the bridge has none"
 	switch {
@@ -126,6 +142,7 @@ func (c *Connector) loginRefused(ctx context.Context, target address, hadLogin b
 	}
 	return &dsh.Error{
 		Code: dsh.CodeLogin, Status: http.StatusUnauthorized,
-		Message: fmt.Sprintf("DSH at %s asks for a login, and %s. %s", target, why, loginRemedy(target)),
+		Message: fmt.Sprintf("DSH at %s asks for a login, and %s.", target, why),
+		Remedy:  loginRemedy(target),
 	}
 }

@@ -52,13 +52,19 @@ func (c *Connector) awaitStart(ctx context.Context, target address) error {
 		if attempt.err == nil {
 			return nil
 		}
-		return dsh.Errorf(codeStartFailed, "DSH web not reachable at %s, and starting it failed: %v", target, attempt.err)
+		failure := &dsh.Error{Code: codeStartFailed, Message: attempt.err.Error()}
+		if known, ok := errors.AsType[*dsh.Error](attempt.err); ok {
+			*failure = *known
+		}
+		failure.Message = fmt.Sprintf("DSH web not reachable at %s, and starting it failed: %s", target, failure.Message)
+		return failure
 	case <-ctx.Done():
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return ctx.Err()
 	}
-	return dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s yet: it is being started. Try again in a moment; its output is in %s.", target, c.logPath())
+	return dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s yet: it is being started.", target).
+		WithRemedy("Try again in a moment; its output is in %s.", c.logPath())
 }
 
 // startOnce holds a lock in DSH's home, which DSH does not guard itself: two processes on one home
@@ -79,8 +85,8 @@ func (c *Connector) startOnce(ctx context.Context, target address) error {
 		return nil
 	}
 	if other, ok := c.running(ctx); ok {
-		return fmt.Errorf("another DSH already runs on %s, at %s, and a second one would corrupt its sessions. "+
-			"Set DSH_BASE_URL to that address, or stop that DSH.", c.options.DSHHome, other)
+		return dsh.Errorf(codeStartFailed, "another DSH already runs on %s, at %s, and a second one would corrupt its sessions.", c.options.DSHHome, other).
+			WithRemedy("Set DSH_BASE_URL to that address, or stop that DSH.")
 	}
 	if c.desktopMayRun() {
 		return fmt.Errorf("%s is DSH Desktop's home, and a second DSH there would corrupt its sessions.", c.options.DSHHome)

@@ -145,6 +145,16 @@ func TestBridgesStartOneDSHAndLogIn(t *testing.T) {
 	}
 }
 
+func TestTheFlagThatStartsDSHIsNamedIfItWouldWork(t *testing.T) {
+	user, address := installDSH(t, "silent")
+	user.Start = false
+	fails(t, user.at(t, address), dsh.CodeUnreachable, "--start-dsh")
+	t.Setenv("PATH", t.TempDir())
+	if message := fails(t, user.at(t, address), dsh.CodeUnreachable); strings.Contains(message, "--start-dsh") {
+		t.Errorf("with no dsh on PATH: %s", message)
+	}
+}
+
 func TestTheStartOutlastsItsFirstCaller(t *testing.T) {
 	user, address := installDSH(t, "slow")
 	ctx, leave := context.WithCancel(t.Context())

@@ -69,7 +69,7 @@ func (w *wire) Archive(ctx context.Context, session string) error {
 
 // Unarchive restores a session in which DSH would run no turn.
 func (w *wire) Unarchive(ctx context.Context, session string) error {
-	if err := w.checkArchive(ctx, session); dsh.CodeOf(err) != dsh.CodeArchived {
+	if err := w.CheckArchive(ctx, session); dsh.CodeOf(err) != dsh.CodeArchived {
 		return err
 	}
 	var value dsh.Workspaces
@@ -80,8 +80,8 @@ func (w *wire) Unarchive(ctx context.Context, session string) error {
 	return err
 }
 
-// checkArchive refuses a prompt that DSH would accept, only to end its turn as blocked.
-func (w *wire) checkArchive(ctx context.Context, session string) error {
+// CheckArchive refuses a prompt that DSH would accept, only to end its turn as blocked.
+func (w *wire) CheckArchive(ctx context.Context, session string) error {
 	bounded, cancel := w.Bound(ctx)
 	defer cancel()
 	select {
@@ -102,6 +102,6 @@ func (w *wire) checkArchive(ctx context.Context, session string) error {
 	if err != nil || !slices.Contains(now.Archived, session) {
 		return err
 	}
-	return dsh.Errorf(dsh.CodeArchived, "session %s is archived, and this DSH runs no turn in an archived session. "+
-		"Restore it in DSH's page, or go on in a fork.", session)
+	return dsh.Errorf(dsh.CodeArchived, "session %s is archived, and this DSH runs no turn in an archived session.", session).
+		WithRemedy("Restore it in DSH's page, or go on in a fork.")
 }

@@ -113,7 +113,8 @@ func (w *wire) Decide(ctx context.Context, ask dsh.Ask, decision dsh.Outcome) er
 		case grantsPermission(questions):
 			return decidePermission(questions, decision)
 		}
-		return outcome{}, dsh.Errorf(dsh.CodeInvalid, "that is a question, not an approval. Answer it instead.")
+		return outcome{}, dsh.Errorf(dsh.CodeInvalid, "that is a question, not an approval.").
+			WithRemedy("Answer it instead.")
 	})
 }
 
@@ -121,7 +122,8 @@ func (w *wire) Answer(ctx context.Context, ask dsh.Ask, answers []dsh.Answer) er
 	return w.reply(ctx, ask.ID, func(questions []dsh.Question) (outcome, error) {
 		switch {
 		case questions == nil || grantsPermission(questions):
-			return outcome{}, dsh.Errorf(dsh.CodeInvalid, "that asks for a permission, which an answer never grants. Decide it as an approval.")
+			return outcome{}, dsh.Errorf(dsh.CodeInvalid, "that asks for a permission, which an answer never grants.").
+				WithRemedy("Decide it as an approval.")
 		case answers == nil:
 			return dismissed(), nil
 		}

@@ -38,7 +38,7 @@ func (w *wire) Jobs(ctx context.Context, session string) (running []dsh.Job, _ e
 func (w *wire) allJobs(ctx context.Context, session string) ([]job, error) {
 	if !w.lacksJobList.Load() {
 		var rows struct{ Jobs []job }
-		if err := w.peek(ctx, "job/list", request{inSession{session}}, &rows); !dsh.IsUnsupported(err) {
+		if err := w.peek(ctx, "job/list", request{inSession{session}}, &rows); !dsh.IsMismatch(err) {
 			return rows.Jobs, err
 		}
 		w.lacksJobList.Store(true)
@@ -47,7 +47,7 @@ func (w *wire) allJobs(ctx context.Context, session string) ([]job, error) {
 		return nil, nil
 	}
 	live, err := w.control(ctx)
-	if dsh.IsUnsupported(err) || err == nil && live.Jobs == nil {
+	if dsh.IsMismatch(err) || err == nil && live.Jobs == nil {
 		w.lacksJobsAtAll.Store(true)
 		return nil, nil
 	}
@@ -61,15 +61,16 @@ func (w *wire) KillJob(ctx context.Context, session, job string) error {
 	}{inSession{session}, job}}, nil)
 }
 
-// InterruptSubagent knows two calls, since one replaced the other in 0.2.2.
 func (w *wire) InterruptSubagent(ctx context.Context, parent, subagent string) error {
-	err := w.write(ctx, "subagents/interruptByUser", struct {
-		Child string `json:"childSessionId"`
-	}{subagent}, nil)
-	if dsh.IsUnsupported(err) {
-		return w.write(ctx, "subagents/interruptByParent", link.NewInterruption(parent, subagent), nil)
-	}
-	return err
+	return w.route("subagents/interruptByParent", func(path string) error {
+		var args any = link.NewInterruption(parent, subagent)
+		if path == interruptByUser {
+			args = struct {
+				Child string `json:"childSessionId"`
+			}{subagent}
+		}
+		return w.Call(ctx, link.Request{Method: path, Payload: payload{args}}, nil)
+	})
 }
 
 func (w *wire) GoalArmed(ctx context.Context, session string) (bool, error) {

@@ -77,7 +77,7 @@ func TestADecisionThatLosesToThePageIsNotAccepted(t *testing.T) {
 }
 
 func TestTheDefaultModelSurvivesItsLateSave(t *testing.T) {
-	r := newRig(t, remotehost.Options{SaveDelay: 200 * time.Millisecond})
+	r := newRig(t, remotehost.Options{Release: remotehost.V017, SaveDelay: 200 * time.Millisecond})
 	large := dsh.Selection{Provider: remotehost.Provider, Model: remotehost.LargeModel}
 	must(r.client().SelectModel(t.Context(), r.session, large))(t)
 	model := must(r.wire.Model(t.Context(), r.session))(t)
@@ -142,5 +142,60 @@ func TestCancelAndSteer(t *testing.T) {
 	r.check(client.Decide(t.Context(), r.session, id, dsh.Rejected))
 	if a, b := r.await(first, dsh.Completed), r.await(steered, dsh.Completed); a.Number != b.Number || b.Text() != "steered" {
 		t.Fatalf("turns %+v and %+v", a, b)
+	}
+}
+
+func TestNoModelIsChosenByRewritingTheUsersPatch(t *testing.T) {
+	r := newRig(t, remotehost.Options{Release: remotehost.V021})
+	_, err := r.client().SelectModel(t.Context(), r.session, dsh.Selection{Provider: remotehost.Provider, Model: remotehost.LargeModel})
+	r.wantCode(err, dsh.CodeNoModel)
+	if calls := r.host.Observed().Calls["session/selectModel"]; calls > 0 {
+		t.Errorf("DSH's own call was made %d times", calls)
+	}
+}
+
+func TestAMissingKeyIsNamed(t *testing.T) {
+	r := newRig(t, remotehost.Options{NoKey: true})
+	client := r.client()
+	err := client.RequireKey(t.Context(), "")
+	r.wantCode(err, dsh.CodeNoKey)
+	if !strings.Contains(err.Error(), remotehost.Key) {
+		t.Errorf("got %v", err)
+	}
+	r.check(client.RequireKey(t.Context(), "deepseek-account"))
+}
+
+func TestASessionThatResumesAfterARestartIsBusyAndRunsNothingTwice(t *testing.T) {
+	r := newRig(t, remotehost.Options{})
+	client := r.client()
+	prompt := dsh.Prompt{Session: r.session, ID: "once", Text: dshtest.Script(dshtest.Risky("make"), endless)}
+	waiter := must(client.Send(t.Context(), prompt))(t)
+	defer waiter.Close()
+	r.await(waiter, dsh.AwaitingApproval)
+	r.check(r.host.Restart())
+	r.host.Resume(r.session)
+	r.await(waiter, dsh.Interrupted)
+	if now := must(client.Activity(t.Context(), r.session))(t); !now.Busy() {
+		t.Errorf("the resumed turn is not seen: %+v", now)
+	}
+	repeat := must(client.Send(t.Context(), prompt))(t)
+	defer repeat.Close()
+	r.await(repeat, dsh.Interrupted)
+	if runs := r.host.Observed().Runs[prompt.Text]; runs != 1 {
+		t.Errorf("the prompt ran %d times", runs)
+	}
+}
+
+func TestAnApprovalThatExpiresIsNoLongerPending(t *testing.T) {
+	r := newRig(t, remotehost.Options{AskTimeout: time.Second})
+	client := r.client()
+	waiter := r.send(client, dshtest.Risky("make"), dshtest.Ask("Which?", "a", "b"), dshtest.Say("went on"))
+	approval := r.await(waiter, dsh.AwaitingApproval).Pending.Approvals[0]
+	question := r.await(waiter, dsh.AwaitingAnswer).Pending.Questions[0]
+	r.await(waiter, dsh.Completed)
+	r.wantCode(client.Decide(t.Context(), r.session, approval.ID, dsh.Allowed), dsh.CodeNotPending)
+	r.wantCode(client.Answer(t.Context(), r.session, question.ID, nil), dsh.CodeNotPending)
+	if len(r.host.Observed().Tools) > 0 {
+		t.Error("the tool ran")
 	}
 }

@@ -44,8 +44,8 @@ func (w *wire) events(h *history) (dsh.Page, error) {
 		}
 	}
 	if tooOld {
-		return dsh.Page{}, dsh.Errorf("unsupported-version",
-			"DSH at %s keeps its logs as 0.1.2 did, which dshbridge cannot follow. Please upgrade DSH to 0.1.5 or later.", w.URL())
+		return dsh.Page{}, dsh.Errorf(dsh.CodeUnsupported, "DSH at %s keeps its logs as 0.1.2 did, which dshbridge cannot follow.", w.URL()).
+			WithRemedy("Please upgrade DSH to 0.1.5 or later.")
 	}
 	return page, nil
 }
@@ -96,26 +96,34 @@ func crashedBeforeStep(page dsh.Page) bool {
 
 func (w *wire) follow(ctx context.Context, session string) (page dsh.Page, err error) {
 	w.Unfollow(session)
-	err = w.locate(ctx, session, func(at address) (err error) {
-		s := &stream{
-			next:  func(item json.RawMessage) { w.onEvent(session, item) },
-			ended: func() { w.listener.Stale(session) },
-		}
-		w.mu.Lock()
-		w.followed[session] = s
-		w.mu.Unlock()
-		if err = w.open("session/follow", request{window{Address: at, MaxMessages: 1}}, s); err == nil {
-			snapshot := new(history)
-			if err = w.first(ctx, s, snapshot); err == nil {
-				page, err = w.events(snapshot)
+	err = w.locate(ctx, session, func(at address) error {
+		return w.route("session/follow", func(path string) (err error) {
+			page, err = w.followAt(ctx, session, path, at)
+			if err != nil {
+				w.Unfollow(session)
 			}
-		}
-		if err != nil {
-			w.Unfollow(session)
-		}
-		return err
+			return err
+		})
 	})
 	return page, err
+}
+
+func (w *wire) followAt(ctx context.Context, session, path string, at address) (dsh.Page, error) {
+	s := &stream{
+		next:  func(item json.RawMessage) { w.onEvent(session, item) },
+		ended: func() { w.listener.Stale(session) },
+	}
+	w.mu.Lock()
+	w.followed[session] = s
+	w.mu.Unlock()
+	if err := w.open(path, request{window{Address: at, MaxMessages: 1}}, s); err != nil {
+		return dsh.Page{}, err
+	}
+	snapshot := new(history)
+	if err := w.first(ctx, s, snapshot); err != nil {
+		return dsh.Page{}, err
+	}
+	return w.events(snapshot)
 }
 
 func (w *wire) onEvent(session string, item json.RawMessage) {
@@ -167,15 +175,7 @@ func (w *wire) Page(ctx context.Context, session string, before, messages int) (
 func (w *wire) pageThrough(ctx context.Context, session string, seq, messages int) (dsh.Page, error) {
 	h := new(history)
 	err := w.locate(ctx, session, func(at address) error {
-		args := request{window{at, messages, &seq}}
-		if !w.lacksPage.Load() {
-			if err := w.read(ctx, "session/page", args, h); !dsh.IsUnsupported(err) {
-				return err
-			}
-		}
-		err := w.read(ctx, "session/events", args, h)
-		w.lacksPage.Store(!dsh.IsUnsupported(err))
-		return err
+		return w.read(ctx, "session/page", request{window{at, messages, &seq}}, h)
 	})
 	if err != nil {
 		return dsh.Page{}, err
@@ -194,7 +194,7 @@ func (w *wire) projections(ctx context.Context, session string) (projections, er
 	}
 	var value *projections
 	switch err := w.read(ctx, "session/projections", request{inSession{session}}, &value); {
-	case dsh.IsUnsupported(err):
+	case dsh.IsMismatch(err):
 		w.lacksProjections.Store(true)
 		return projections{}, nil
 	case err != nil:

@@ -23,19 +23,6 @@ func (w *wire) Presets(ctx context.Context) ([]dsh.Preset, error) {
 	return value.Presets, err
 }
 
-// ConfinesMinimal goes by a call that came with 0.2, since none gives the version. Without its
-// arguments the call runs nothing.
-func (w *wire) ConfinesMinimal(ctx context.Context) (bool, error) {
-	switch err := w.read(ctx, "userQuestions/answer", nothing, nil); {
-	case dsh.CodeOf(err) == "gateway/arguments-invalid":
-		return true, nil
-	case dsh.IsUnsupported(err), link.Answered(err):
-		return false, nil
-	default:
-		return false, err
-	}
-}
-
 func (w *wire) Model(ctx context.Context, session string) (dsh.Selection, error) {
 	values, err := w.Projections(ctx, session)
 	own := parse[struct{ Next, LastUsed dsh.Selection }](values["modelSelection"])
@@ -53,6 +40,21 @@ func (w *wire) SelectModel(ctx context.Context, session string, model dsh.Select
 		dsh.Selection
 	}{inSession{session}, model}}, &value)
 	return value.Selected, err
+}
+
+func (w *wire) Providers(ctx context.Context) (providers []dsh.Provider, err error) {
+	err = w.read(ctx, "llm/listConfigurableProviders", nothing, &providers)
+	return providers, err
+}
+
+func (w *wire) HasKey(ctx context.Context, name string) (bool, error) {
+	var keys link.Keys
+	err := w.read(ctx, "credentials/describe", link.KeyNames{Refs: []string{name}}, &keys)
+	key, described := keys[name]
+	if err == nil && !described {
+		return false, link.Unsupported("credentials/describe")
+	}
+	return key.Configured, err
 }
 
 func (w *wire) Settings(ctx context.Context) ([]dsh.Setting, error) {

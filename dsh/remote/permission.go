@@ -61,7 +61,8 @@ func decidePermission(questions []dsh.Question, decision dsh.Outcome) (outcome, 
 		case offered && i.Approve != i.Reject:
 			answers[n].Selected = []string{label}
 		case decision == dsh.Allowed:
-			return outcome{}, dsh.Errorf(dsh.CodeProtocol, "DSH does not say which option allows this. Decide it in DSH's page, or reject it.")
+			return outcome{}, dsh.Errorf(dsh.CodeProtocol, "DSH does not say which option allows this.").
+				WithRemedy("Decide it in DSH's page, or reject it.")
 		default:
 			return dismissed(), nil
 		}

@@ -24,12 +24,13 @@ type wire struct {
 	tasks    sync.WaitGroup
 
 	// What this host has turned out to be.
-	lacksProjections, lacksPage  atomic.Bool
+	lacksProjections             atomic.Bool
 	lacksJobList, lacksJobsAtAll atomic.Bool
 
 	mu        sync.Mutex
 	closed    bool
-	opened    int // streams so far, which numbers them
+	opened    int            // streams so far, which numbers them
+	pathInUse map[string]int // by a call's name: an index of its paths
 	streams   map[string]*stream
 	followed  map[string]*stream
 	subagents map[string]address
@@ -40,7 +41,7 @@ type wire struct {
 
 func newWire(l *link.Link, listener dsh.Listener) *wire {
 	return &wire{
-		Link: l, listener: listener,
+		Link: l, listener: listener, pathInUse: map[string]int{},
 		streams: map[string]*stream{}, followed: map[string]*stream{},
 		subagents: map[string]address{}, pending: map[string]*pendingAsk{},
 	}
@@ -68,13 +69,9 @@ func Dial(ctx context.Context, l *link.Link, listener dsh.Listener) (_ dsh.Wire,
 	return w, w.watchArchive()
 }
 
-// Detect fails unless a remote DSH answers and takes the login. DSH checks a call's keys before it
-// runs anything, so a wrong one proves both at no cost.
+// Detect fails unless a remote DSH answers and takes the login.
 func Detect(ctx context.Context, l *link.Link) error {
-	wrongKey := struct {
-		Probe bool `json:"probe"`
-	}{}
-	err := l.Call(ctx, link.Request{Method: "session/list", Payload: payload{wrongKey}, Repeatable: true}, nil)
+	err := l.Call(ctx, link.Request{Method: "session/list", Payload: wrongKey, Repeatable: true}, nil)
 	if link.Answered(err) {
 		return nil
 	}
@@ -133,13 +130,4 @@ type request struct {
 
 type inSession struct {
 	SessionID string `json:"sessionId"`
-}
-
-// read makes a call that may safely happen twice.
-func (w *wire) read(ctx context.Context, method string, args, value any) error {
-	return w.Call(ctx, link.Request{Method: method, Payload: payload{args}, Repeatable: true}, value)
-}
-
-func (w *wire) write(ctx context.Context, method string, args, value any) error {
-	return w.Call(ctx, link.Request{Method: method, Payload: payload{args}}, value)
 }

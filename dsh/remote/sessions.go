@@ -37,7 +37,9 @@ func (w *wire) eachRow(ctx context.Context, visit func(row)) error {
 	args := struct {
 		Request struct{} `json:"_request"`
 	}{}
-	return link.EachItem(ctx, w.Link, link.Request{Method: "session/list", Payload: payload{args}, Repeatable: true}, visit)
+	return w.route("session/list", func(path string) error {
+		return link.EachItem(ctx, w.Link, link.Request{Method: path, Payload: payload{args}, Repeatable: true}, visit)
+	})
 }
 
 func (w *wire) EachSession(ctx context.Context, visit func(dsh.Session)) error {
@@ -53,13 +55,11 @@ func (w *wire) EachSession(ctx context.Context, visit func(dsh.Session)) error {
 			r.AgentAvailable = &live
 		}
 		session := r.Session(*r.AgentAvailable)
-		session.Preset = cmp.Or(presetOf(r.Projections.Values), r.AgentPreset)
+		session.Preset = cmp.Or(r.Projections.Values.Preset(), r.AgentPreset)
 		visit(session)
 	})
 	return cmp.Or(err, controlErr)
 }
-
-func presetOf(values dsh.Projections) string { return parse[string](values["agentPreset"]) }
 
 const presetNotFound = "agent-preset/not-found"
 
@@ -74,7 +74,7 @@ func (w *wire) Create(ctx context.Context, in dsh.Workspace, preset string) (ses
 	}
 	if session = unattachedSession(err); session != "" {
 		values, err := w.Projections(ctx, session)
-		return session, presetOf(values), err
+		return session, values.Preset(), err
 	}
 	return value.SessionID, value.AgentPreset, namingPresets(err)
 }
@@ -83,7 +83,8 @@ func (w *wire) Create(ctx context.Context, in dsh.Workspace, preset string) (ses
 func namingPresets(err error) error {
 	if e, ok := errors.AsType[*dsh.Error](err); ok && e.Code == presetNotFound {
 		if available := parse[struct{ Available []string }](e.Details).Available; len(available) > 0 {
-			e.Message += ". Use one of: " + strings.Join(available, ", ") + "."
+			e.Message += "."
+			e.Remedy = "Use one of: " + strings.Join(available, ", ") + "."
 		}
 	}
 	return err

@@ -96,8 +96,8 @@ func (w *wire) first(ctx context.Context, s *stream, value any) error {
 		return f.Error.Err()
 	}
 	if f.Type == "end" || json.Unmarshal(f.Value, value) != nil {
-		return dsh.Errorf(dsh.CodeProtocol, "DSH's stream %s did not start as expected. "+
-			"Try again; if DSH at %s is newer than dshbridge, upgrade dshbridge.", s.endpoint, w.URL())
+		return dsh.Errorf(dsh.CodeProtocol, "DSH's stream %s did not start as expected.", s.endpoint).
+			WithRemedy("Try again; if DSH at %s is newer than dshbridge, upgrade dshbridge.", w.URL())
 	}
 	return nil
 }
@@ -122,11 +122,13 @@ func (w *wire) cancel(s *stream) {
 }
 
 // peek takes a stream's first item, which stands in for many a call that DSH lacks.
-func (w *wire) peek(ctx context.Context, endpoint string, args, value any) error {
-	s := new(stream)
-	defer w.cancel(s)
-	if err := w.open(endpoint, args, s); err != nil {
-		return err
-	}
-	return w.first(ctx, s, value)
+func (w *wire) peek(ctx context.Context, name string, args, value any) error {
+	return w.route(name, func(path string) error {
+		s := new(stream)
+		defer w.cancel(s)
+		if err := w.open(path, args, s); err != nil {
+			return err
+		}
+		return w.first(ctx, s, value)
+	})
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func (w *wire) Prompt(ctx context.Context, session, key, text string, steer bool) error {
-	if err := w.checkArchive(ctx, session); err != nil {
+	if err := w.CheckArchive(ctx, session); err != nil {
 		return err
 	}
 	return w.write(ctx, "session/prompt", request{struct {

@@ -19,13 +19,17 @@ type Created struct {
 	Settings Settings
 }
 
-// Create starts a session in a folder, with settings from CheckNew.
+// Create starts a session in a folder, with settings from CheckNew or CheckBlank.
 func (m *Manager) Create(ctx context.Context, folder, preset string, checked Settings) (Created, error) {
 	created, err := m.DSH.Create(ctx, folder, preset)
 	if err != nil {
 		return Created{}, err
 	}
 	created.Workspace.Path = cmp.Or(created.Workspace.Path, folder)
+	if err := m.checkPermission(ctx, checked.Permission, created.Preset); err != nil {
+		m.Abandon(ctx, created.ID)
+		return Created{}, err
+	}
 	now, err := m.setUp(ctx, created.ID, checked)
 	return Created{created, now}, err
 }
@@ -74,7 +78,11 @@ func (m *Manager) setUp(ctx context.Context, session string, wanted Settings) (S
 		return err
 	})
 	steps.Go(func() (err error) {
-		now.Model, err = m.setTitleAndModel(ctx, session, wanted)
+		// A new session can do without its title.
+		if err := m.setTitle(ctx, session, wanted.Title); err != nil && !dsh.IsMismatch(err) {
+			return err
+		}
+		now.Model, err = m.setModel(ctx, session, wanted.Model)
 		return err
 	})
 	err := steps.Wait()

@@ -12,8 +12,8 @@ const (
 	workspaceWrite = "workspace-write"
 	fullAccess     = "danger-full-access"
 
-	// UnconfinedPreset has, before DSH 0.2, an editor that writes wherever it is told, at any permission level.
-	UnconfinedPreset = "minimal"
+	// UnconfinedPreset has, before DSH 0.2, an editor that writes wherever it is told. Ask Confines.
+	UnconfinedPreset = dsh.MinimalPreset
 )
 
 // withinCeiling is false for a level that is none of DSH's three, unless there is no ceiling.
@@ -27,19 +27,30 @@ func (m *Manager) withinCeiling(permission string) bool {
 // The level is empty if the caller asked for none.
 func (m *Manager) checkPermission(ctx context.Context, permission, preset string) error {
 	if permission != "" && !m.withinCeiling(permission) {
-		return dsh.Errorf("permission-refused", "permission %s is above this bridge's --max-permission, %s. "+
-			"Ask for less; only the user can raise it, in the bridge's configuration.", permission, m.MaxPermission)
+		return dsh.Errorf("permission-refused", "permission %s is above this bridge's --max-permission, %s.", permission, m.MaxPermission).
+			WithRemedy("Ask for less; only the user can raise it, in the bridge's configuration.")
 	}
-	if preset != UnconfinedPreset || !m.promisesConfinement(permission) {
+	if !m.promisesConfinement(permission) {
 		return nil
 	}
-	if confined, err := m.DSH.ConfinesMinimal(ctx); confined || err != nil {
+	if confined, err := m.Confines(ctx, preset); confined || err != nil {
 		return err
 	}
 	if permission != "" {
-		return dsh.Errorf("permission-refused", "the %s preset does not enforce permission %s: its editor writes regardless. Use the standard preset.", preset, permission)
+		return dsh.Errorf("permission-refused", "the %s preset does not enforce permission %s: its editor writes regardless.", preset, permission).
+			WithRemedy("Use the standard preset.")
 	}
-	return dsh.Errorf("permission-refused", "the %s preset does not enforce this bridge's --max-permission, %s. Use the standard preset.", preset, readOnly)
+	return dsh.Errorf("permission-refused", "the %s preset does not enforce this bridge's --max-permission, %s.", preset, readOnly).
+		WithRemedy("Use the standard preset.")
+}
+
+// Confines reports whether a preset keeps to a session's permission level.
+func (m *Manager) Confines(ctx context.Context, preset string) (bool, error) {
+	if preset != dsh.MinimalPreset {
+		return true, nil
+	}
+	traits, err := m.DSH.Traits(ctx)
+	return traits.ConfinesMinimal, err
 }
 
 // promisesConfinement reports whether the caller or the user has asked that writes be restricted.
@@ -61,11 +72,18 @@ func (m *Manager) confine(ctx context.Context, session, wanted string) (string, 
 	if wanted == "" || wanted == current {
 		return current, nil
 	}
-	if _, err := m.DSH.Command(ctx, session, "/permission "+wanted); err != nil {
+	_, err = m.DSH.Command(ctx, session, "/permission "+wanted)
+	// DSH gives this refusal no code of its own.
+	if dsh.CodeOf(err) == "gateway/internal" && projections.Preset() == dsh.MinimalPreset {
+		return "", dsh.Errorf("permission-refused", "DSH cannot change the permission while the shell of the %s preset is open.", dsh.MinimalPreset).
+			WithRemedy("Go on in a fork with that permission, or in a new session.")
+	}
+	if err != nil {
 		return "", err
 	}
 	if projections, err = m.DSH.Projections(ctx, session); err == nil && projections.Permission() != wanted {
-		err = dsh.Errorf("permission-refused", "DSH left the session at permission %q instead of %s. Check its permission presets.", projections.Permission(), wanted)
+		err = dsh.Errorf("permission-refused", "DSH left the session at permission %q instead of %s.", projections.Permission(), wanted).
+			WithRemedy("Check its permission presets.")
 	}
 	return wanted, err
 }

@@ -24,7 +24,8 @@ type DSH interface {
 	Projections(ctx context.Context, session string) (dsh.Projections, error)
 
 	Presets(ctx context.Context) ([]dsh.Preset, error)
-	ConfinesMinimal(ctx context.Context) (bool, error)
+	Traits(ctx context.Context) (dsh.Traits, error)
+	RequireKey(ctx context.Context, provider string) error
 	Catalog(ctx context.Context) (dsh.Catalog, error)
 	Model(ctx context.Context, session string) (dsh.Selection, error)
 	SelectModel(ctx context.Context, session string, model dsh.Selection) (dsh.Selection, error)

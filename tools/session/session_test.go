@@ -78,7 +78,11 @@ func (f *fakeDSH) Presets(context.Context) ([]dsh.Preset, error) {
 	return []dsh.Preset{{ID: f.preset, IsDefault: true}}, nil
 }
 
-func (f *fakeDSH) ConfinesMinimal(context.Context) (bool, error) { return f.confines, nil }
+func (f *fakeDSH) Traits(context.Context) (dsh.Traits, error) {
+	return dsh.Traits{ConfinesMinimal: f.confines}, nil
+}
+
+func (f *fakeDSH) RequireKey(context.Context, string) error { return nil }
 
 func (f *fakeDSH) Catalog(context.Context) (dsh.Catalog, error) {
 	return dsh.Catalog{Default: small, Models: []dsh.Model{{Provider: "p", ID: "small"}, {Provider: "p", ID: "large"}}}, nil
@@ -105,9 +109,9 @@ func TestNewSession(t *testing.T) {
 		"an unknown level, lowered":  {dsh: &fakeDSH{permission: "custom"}, ceiling: workspaceWrite, want: Settings{Model: small, Permission: workspaceWrite}},
 		"above the ceiling":          {dsh: &fakeDSH{}, ceiling: workspaceWrite, wanted: Settings{Permission: fullAccess}, code: "permission-refused"},
 		"an unknown model":           {dsh: &fakeDSH{}, ceiling: workspaceWrite, wanted: Settings{Model: dsh.Selection{Model: "huge"}}, code: "model-unavailable"},
-		"a preset without levels":    {dsh: &fakeDSH{}, ceiling: workspaceWrite, preset: UnconfinedPreset, wanted: Settings{Permission: readOnly}, code: "permission-refused"},
-		"that preset on a later DSH": {dsh: &fakeDSH{confines: true}, ceiling: readOnly, preset: UnconfinedPreset, want: Settings{Model: small, Permission: readOnly}},
-		"that preset by default":     {dsh: &fakeDSH{preset: UnconfinedPreset}, ceiling: readOnly, code: "permission-refused"},
+		"a preset without levels":    {dsh: &fakeDSH{}, ceiling: workspaceWrite, preset: dsh.MinimalPreset, wanted: Settings{Permission: readOnly}, code: "permission-refused"},
+		"that preset on a later DSH": {dsh: &fakeDSH{confines: true}, ceiling: readOnly, preset: dsh.MinimalPreset, want: Settings{Model: small, Permission: readOnly}},
+		"that preset by default":     {dsh: &fakeDSH{preset: dsh.MinimalPreset}, ceiling: readOnly, code: "permission-refused"},
 		"DSH keeps it too high":      {dsh: &fakeDSH{permission: fullAccess, ignores: true}, ceiling: readOnly, code: "permission-refused", archived: true},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -13,14 +14,23 @@ type Settings struct {
 	Permission, Title string
 }
 
-// CheckNew finds all that is wrong with a new session before there is one, and completes its model.
+// CheckNew is CheckBlank for a session that is to be prompted at once, and so needs its provider's key.
 func (m *Manager) CheckNew(ctx context.Context, wanted Settings, preset string) (Settings, error) {
+	checked, err := m.CheckBlank(ctx, wanted, preset)
+	if err != nil {
+		return Settings{}, err
+	}
+	return checked, m.DSH.RequireKey(ctx, checked.Model.Provider)
+}
+
+// CheckBlank finds all that is wrong with a new session before there is one, and completes its model.
+func (m *Manager) CheckBlank(ctx context.Context, wanted Settings, preset string) (Settings, error) {
 	if err := m.checkPermission(ctx, wanted.Permission, ""); err != nil {
 		return Settings{}, err
 	}
 	if preset == "" && m.promisesConfinement(wanted.Permission) {
 		presets, err := m.DSH.Presets(ctx)
-		if err != nil {
+		if err != nil && !dsh.IsMismatch(err) { // else Create checks the preset that it gets
 			return Settings{}, err
 		}
 		if i := slices.IndexFunc(presets, func(p dsh.Preset) bool { return p.IsDefault }); i >= 0 {
@@ -35,25 +45,45 @@ func (m *Manager) Check(ctx context.Context, wanted Settings, session dsh.Sessio
 	if err := m.checkPermission(ctx, wanted.Permission, session.Preset); err != nil || wanted.Model == (dsh.Selection{}) {
 		return wanted, err
 	}
-	catalog, err := m.DSH.Catalog(ctx)
-	base := catalog.Default
-	if err == nil && session.ID != "" {
-		base, err = m.DSH.Model(ctx, session.ID)
-	}
-	if err == nil {
-		wanted.Model, err = catalog.Resolve(wanted.Model, base)
-	}
+	model, err := m.resolve(ctx, wanted.Model, session.ID)
+	wanted.Model = model
 	return wanted, err
 }
 
-func (m *Manager) setTitleAndModel(ctx context.Context, session string, wanted Settings) (dsh.Selection, error) {
-	if wanted.Title != "" {
-		if err := m.DSH.Rename(ctx, session, wanted.Title); err != nil {
-			return dsh.Selection{}, err
-		}
+// resolve completes a choice from the session's model, or without a session from the default.
+func (m *Manager) resolve(ctx context.Context, choice dsh.Selection, session string) (dsh.Selection, error) {
+	catalog, err := m.DSH.Catalog(ctx)
+	if dsh.IsMismatch(err) && choice.Provider != "" && choice.Model != "" {
+		return choice, nil // DSH checks it when it is selected
 	}
-	if wanted.Model == (dsh.Selection{}) {
+	base := catalog.Default
+	if err == nil && session != "" {
+		base, err = m.DSH.Model(ctx, session)
+	}
+	if err != nil {
+		return dsh.Selection{}, err
+	}
+	model, unknown := catalog.Resolve(choice, base)
+	// From 0.2, a provider without its key offers no models, so the key is the better explanation.
+	provider := cmp.Or(model.Provider, choice.Provider, base.Provider)
+	offered := slices.ContainsFunc(catalog.Models, func(m dsh.Model) bool { return m.Provider == provider })
+	if unknown != nil && offered {
+		return model, unknown
+	}
+	return model, cmp.Or(m.DSH.RequireKey(ctx, provider), unknown)
+}
+
+// setModel returns the model in force.
+func (m *Manager) setModel(ctx context.Context, session string, wanted dsh.Selection) (dsh.Selection, error) {
+	if wanted == (dsh.Selection{}) {
 		return m.DSH.Model(ctx, session)
 	}
-	return m.DSH.SelectModel(ctx, session, wanted.Model)
+	return m.DSH.SelectModel(ctx, session, wanted)
+}
+
+func (m *Manager) setTitle(ctx context.Context, session, title string) error {
+	if title == "" {
+		return nil
+	}
+	return m.DSH.Rename(ctx, session, title)
 }

@@ -52,7 +52,10 @@ func (m *Manager) Update(ctx context.Context, id string, update Update) (now Upd
 			return now, err
 		}
 	}
-	if now.Model, err = m.setTitleAndModel(ctx, id, wanted); err != nil {
+	if now.Model, err = m.setModel(ctx, id, wanted.Model); err != nil {
+		return now, err
+	}
+	if err := m.setTitle(ctx, id, wanted.Title); err != nil {
 		return now, err
 	}
 	projections, err := m.DSH.Projections(ctx, id)

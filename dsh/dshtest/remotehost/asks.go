@@ -26,6 +26,11 @@ func (h *Host) events(_ arguments, s *stream) *Fault {
 func (s *session) raise(ctx context.Context, event string, request object) (outcome object) {
 	h, a := s.host, &ask{id: rand.Text(), outcome: make(chan object, 1)}
 	a.frame = object{"type": "waterfall", "event": event, "eventId": a.id, "agentId": s.id, "request": request}
+	if h.options.AskTimeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, h.options.AskTimeout)
+		defer cancel()
+	}
 	h.asks = append(h.asks, a)
 	h.publish("$events", a.frame)
 	h.mu.Unlock()

@@ -127,6 +127,15 @@ func (h *Host) Remind(session, text string) {
 	s.deliver("next-turn", prompt{id: rand.Text(), text: text, noticeOf: "schedule"})
 }
 
+// Resume has a session that a crash cut off go on with its script, as DSH 0.3 can after a restart.
+func (h *Host) Resume(session string) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	s := h.session(session)
+	s.load()
+	s.deliver("next-step", prompt{id: rand.Text(), text: "Go on.", noticeOf: "auto-resume"})
+}
+
 func (h *Host) arrive(endpoint string) *Fault {
 	h.mu.Lock()
 	hook := h.hooks[endpoint]

@@ -15,40 +15,54 @@ func (h *Host) endpoint(name string) endpoint {
 		attachments = "agentId images line"
 	}
 	all := map[string]endpoint{
-		"$events":                     {stream: h.events},
-		"$events/result":              {keys: "clientId eventId outcome", call: h.result},
-		"workspace/follow":            {stream: h.followWorkspaces},
-		"workspace/create":            {keys: "request", call: h.createWorkspace},
-		"workspace/delete":            {keys: "request", call: h.deleteWorkspace},
-		"workspace/archiveSession":    {keys: "request", call: h.on(stored, (*session).archive)},
-		"workspace/unarchiveSession":  {keys: "request", call: h.on(stored, (*session).unarchive)},
-		"session/list":                {keys: "_request", call: h.list},
-		"session/create":              {keys: "request", call: h.create},
-		"session/control":             {stream: h.control},
-		"session/follow":              {keys: "request", stream: h.follow},
-		"session/page":                {keys: "request", call: h.page},
-		"session/events":              {keys: "request", call: h.page},
-		"session/projections":         {keys: "request", call: h.projections},
-		"session/prompt":              {keys: "request", call: h.on(loaded, (*session).prompt)},
-		"session/cancel":              {keys: "request", call: h.on(stored, (*session).cancel)},
-		"session/updateQueue":         {keys: "request", call: h.on(loaded, (*session).remove)},
-		"session/fork":                {keys: "request", call: h.on(stored, (*session).fork)},
-		"session/rename":              {keys: "request", call: h.on(loaded, (*session).rename)},
-		"session/selectModel":         {keys: "request", call: h.on(loaded, (*session).selectModel)},
-		"session/modelCatalog":        {call: h.catalog},
-		"settings/describe":           {call: h.settings},
-		"settings/replace":            {keys: "expectedRevision ns section", call: h.replaceSetting},
-		"agentPresets/list":           {call: presets},
-		"commands/list":               {keys: "agentId", call: h.on(loaded, (*session).commands)},
-		"commands/execute":            {keys: attachments, call: h.on(loaded, (*session).execute)},
-		"goals/get":                   {keys: "agentId", call: h.on(loaded, (*session).getGoal)},
-		"job/list":                    {keys: "request", stream: h.jobs},
-		"userQuestions/answer":        {keys: "agentId answer callId", call: func(arguments) (any, *Fault) { return false, nil }},
-		"job/kill":                    {keys: "request", call: h.on(stored, (*session).killJob)},
-		"subagents/interruptByParent": {keys: "childSessionId mode parentSessionId", call: h.interrupt},
-		"subagents/interruptByUser":   {keys: "childSessionId", call: h.interrupt},
+		"$events":                       {stream: h.events},
+		"$events/result":                {keys: "clientId eventId outcome", call: h.result},
+		"workspace/follow":              {stream: h.followWorkspaces},
+		"workspace/create":              {keys: "request", call: h.createWorkspace},
+		"workspace/delete":              {keys: "request", call: h.deleteWorkspace},
+		"workspace/archiveSession":      {keys: "request", call: h.on(stored, (*session).archive)},
+		"workspace/unarchiveSession":    {keys: "request", call: h.on(stored, (*session).unarchive)},
+		"session/list":                  {keys: "_request", call: h.list},
+		"session/create":                {keys: "request", call: h.create},
+		"session/control":               {stream: h.control},
+		"session/follow":                {keys: "request", stream: h.follow},
+		"session/page":                  {keys: "request", call: h.page},
+		"session/events":                {keys: "request", call: h.page},
+		"session/projections":           {keys: "request", call: h.projections},
+		"session/prompt":                {keys: "request", call: h.on(loaded, (*session).prompt)},
+		"session/cancel":                {keys: "request", call: h.on(stored, (*session).cancel)},
+		"session/updateQueue":           {keys: "request", call: h.on(loaded, (*session).remove)},
+		"session/fork":                  {keys: "request", call: h.on(stored, (*session).fork)},
+		"session/rename":                {keys: "request", call: h.on(loaded, (*session).rename)},
+		"session/selectModel":           {keys: "request", call: h.on(loaded, (*session).selectModel)},
+		"session/modelCatalog":          {call: h.catalog},
+		"models/catalog":                {call: h.catalog},
+		"credentials/describe":          {keys: "refs", call: h.credentials},
+		"llm/listConfigurableProviders": {call: providers},
+		"settings/describe":             {call: h.settings},
+		"settings/replace":              {keys: "expectedRevision ns section", call: h.replaceSetting},
+		"agentPresets/list":             {call: presets},
+		"commands/list":                 {keys: "agentId", call: h.on(loaded, (*session).commands)},
+		"commands/execute":              {keys: attachments, call: h.on(loaded, (*session).execute)},
+		"goals/get":                     {keys: "agentId", call: h.on(loaded, (*session).getGoal)},
+		"job/list":                      {keys: "request", stream: h.jobs},
+		"userQuestions/answer":          {keys: "agentId answer callId", call: func(arguments) (any, *Fault) { return false, nil }},
+		"job/kill":                      {keys: "request", call: h.on(stored, (*session).killJob)},
+		"subagents/interruptByParent":   {keys: "childSessionId mode parentSessionId", call: h.interrupt},
+		"subagents/interruptByUser":     {keys: "childSessionId", call: h.interrupt},
+	}
+	if slices.Contains(h.options.Lacks, name) {
+		return endpoint{}
 	}
 	switch name {
+	case "session/modelCatalog":
+		if h.since(Newest) {
+			return endpoint{}
+		}
+	case "models/catalog":
+		if !h.since(Newest) {
+			return endpoint{}
+		}
 	case "session/projections", "job/list", "job/kill", "workspace/unarchiveSession":
 		if !h.since(V017) {
 			return endpoint{}
@@ -66,7 +80,7 @@ func (h *Host) endpoint(name string) endpoint {
 			return endpoint{}
 		}
 	case "session/page":
-		if h.since(Newest) {
+		if h.since(V023) {
 			return endpoint{}
 		}
 	}
@@ -184,6 +198,7 @@ func (s *session) execute(args arguments) (any, *Fault) {
 // The catalog's models, all of one provider. The first is the default until that is changed.
 const (
 	Provider   = "deepseek-official"
+	Key        = "DEEPSEEK_API_KEY"
 	SmallModel = "deepseek-v4-flash"
 	LargeModel = "deepseek-v4-pro"
 )
@@ -198,6 +213,9 @@ func (h *Host) defaultModel() object {
 func (h *Host) catalog(arguments) (any, *Fault) {
 	reasoning := object{"efforts": []object{{"id": "off"}, {"id": "low"}, {"id": "high"}, {"id": "max"}}}
 	models := []object{{"id": SmallModel, "name": "Small", "reasoning": reasoning}, {"id": LargeModel, "name": "Large", "reasoning": reasoning}}
+	if h.options.NoKey && h.since(V021) {
+		return object{"default": h.defaultModel(), "groups": []object{}}, nil
+	}
 	return object{"default": h.defaultModel(), "groups": []object{{"id": Provider, "models": models}}}, nil
 }
 
@@ -226,7 +244,19 @@ func (h *Host) settings(arguments) (any, *Fault) {
 	if h.userModel != nil {
 		row["user"] = h.userModel
 	}
-	return object{"namespaces": []object{row}}, nil
+	return object{"namespaces": []object{row, {"ns": "llm-deepseek", "value": object{"apiKeyEnv": Key}}}}, nil
+}
+
+func providers(arguments) (any, *Fault) {
+	return []object{{"provider": Provider, "settingsNs": "llm-deepseek", "settingsPath": []string{}}}, nil
+}
+
+func (h *Host) credentials(args arguments) (any, *Fault) {
+	described := object{}
+	for _, name := range args.Refs {
+		described[name] = object{"configured": name == Key && !h.options.NoKey}
+	}
+	return described, nil
 }
 
 func (h *Host) replaceSetting(args arguments) (any, *Fault) {

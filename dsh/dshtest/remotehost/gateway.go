@@ -24,6 +24,7 @@ type arguments struct {
 	ThroughSeq, BeforeSeq *int
 
 	Provider, Model, ReasoningEffort string
+	Refs                             []string
 	Section                          object
 	ExpectedRevision                 *int
 

@@ -26,18 +26,19 @@ type Release int
 
 // Each release has the changes of those before it. The zero value is the newest.
 const (
-	V012   Release = iota - 7 // log format 0; commands take images
+	V012   Release = iota - 8 // log format 0; commands take images
 	V013                      // log format 2
 	V015                      // log format 3; a repeated requestId is dropped
 	V016                      // session/control loses its queues
 	V017                      // log format 4; session/projections, job/list; archiving blocks turns
 	V021                      // projections can need a migration; workspace/follow can replace
 	V022                      // following no longer loads; session/events; control frames carry changes
-	Newest                    // 0.2.3: session/page is gone; what no step has used returns to the queue; side chats
+	V023                      // session/page is gone; what no step has used returns to the queue; side chats
+	Newest                    // 0.3: the catalog has moved; the login page does not name DSH; a session can resume by itself
 )
 
 func (r Release) String() string {
-	return [...]string{"0.1.2", "0.1.3", "0.1.5", "0.1.6", "0.1.7", "0.2.1", "0.2.2", "newest"}[r-V012]
+	return [...]string{"0.1.2", "0.1.3", "0.1.5", "0.1.6", "0.1.7", "0.2.1", "0.2.2", "0.2.3", "newest"}[r-V012]
 }
 
 // Options say which DSH to imitate.
@@ -51,7 +52,10 @@ type Options struct {
 	SaveDelay time.Duration // until a selected model becomes the default
 	// ReportDelay passes between the unloading of a subagent and the notice to its parent.
 	ReportDelay time.Duration
-	Files       bool // commands change files in the session's folder, within what Unplayable allows
+	AskTimeout  time.Duration // after which an approval or a question expires; default: never
+	Lacks       []string      // endpoints that this build does not have
+	NoKey       bool          // the provider's key is not set
+	Files       bool          // commands change files in the session's folder, within what Unplayable allows
 }
 
 // Host is one imitated DSH. Crash, Restart and Close must not overlap one another.
@@ -205,10 +209,13 @@ func (h *Host) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "forbidden", http.StatusForbidden)
 	case r.URL.Path == "/" && (rightToken || loggedIn):
 		if rightToken {
+			h.arrive("token exchange")
 			http.SetCookie(w, cookie)
 		}
 		http.Redirect(w, r, "./", http.StatusSeeOther)
-	case !loggedIn && (api || h.since(Newest) && !r.URL.Query().Has("token")):
+	case !loggedIn && !api && h.since(Newest):
+		http.Error(w, "Connect to this Host", http.StatusUnauthorized)
+	case !loggedIn && (api || h.since(V023) && !r.URL.Query().Has("token")):
 		http.Error(w, "unauthorized", http.StatusUnauthorized)
 	case !loggedIn:
 		http.Error(w, "dsh web authentication required", http.StatusUnauthorized)

@@ -81,7 +81,7 @@ func (s *session) take(target string, most int) []prompt {
 
 // putBack returns prompts to the head of the queue, and wakes nothing. Older releases lose them.
 func (s *session) putBack(prompts []prompt) {
-	if len(prompts) == 0 || !s.host.since(Newest) {
+	if len(prompts) == 0 || !s.host.since(V023) {
 		return
 	}
 	var messages []object

@@ -38,6 +38,10 @@ type Fault struct {
 func (f Fault) Err() *dsh.Error {
 	err := dsh.Errorf(f.Code, "dsh returned %s: %s", f.Code, f.Message)
 	err.Details = f.Details
+	if dsh.IsMismatch(err) {
+		err.Message += ". " + differs
+		err.Remedy = differsRemedy
+	}
 	return err
 }
 
@@ -90,10 +94,11 @@ func (l *Link) post(ctx context.Context, call Request, body, reply any) error {
 		return err
 	}
 	start := time.Now()
+	sentWith := *l.cookie.Load()
 	text, err := l.exchange(ctx, call, encoded)
 	// DSH checks the login before it reads a request, so this sends nothing twice.
 	if dsh.CodeOf(err) == dsh.CodeLogin && l.Renew != nil {
-		if cookie := l.Renew(ctx); cookie != "" {
+		if cookie := l.Renew(ctx, sentWith); cookie != "" {
 			l.cookie.Store(&cookie)
 			text, err = l.exchange(ctx, call, encoded)
 		}
@@ -163,7 +168,8 @@ func (l *Link) exchange(ctx context.Context, call Request, body []byte) ([]byte,
 }
 
 func (l *Link) badReply(path string, cause error) error {
-	err := dsh.Errorf(dsh.CodeProtocol, "the reply to %s is not DSH's (%v). Check that %s is a DSH web.", path, cause, l.URL())
+	err := dsh.Errorf(dsh.CodeProtocol, "the reply to %s is not DSH's (%v).", path, cause).
+		WithRemedy("Check that %s is a DSH web; if it is, it differs from those that dshbridge knows.", l.URL())
 	err.InDoubt = true
 	return err
 }

@@ -36,7 +36,7 @@ type Link struct {
 	pooled, fresh *http.Transport
 	cookie        atomic.Pointer[string]
 	// Renew, if set before the link is shared, gives a new cookie for one that has lapsed, or none.
-	Renew func(context.Context) string
+	Renew func(ctx context.Context, lapsed string) string
 
 	alive      context.Context
 	lose       context.CancelFunc
@@ -96,8 +96,8 @@ func (l *Link) URL() string { return strings.TrimSuffix(l.config.Base.String(), 
 // Unreachable explains a failure of the network.
 func (l *Link) Unreachable(cause error) *dsh.Error {
 	if refused, ok := errors.AsType[*tls.CertificateVerificationError](cause); ok {
-		return dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s (%v). Use a name that its certificate "+
-			"is for, and have the system trust that certificate; on Linux, SSL_CERT_FILE can name it.", l.URL(), refused.Err)
+		return dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s (%v).", l.URL(), refused.Err).
+			WithRemedy("Use a name that its certificate is for, and have the system trust that certificate; on Linux, SSL_CERT_FILE can name it.")
 	}
 	if op, ok := errors.AsType[*net.OpError](cause); ok {
 		cause = op.Err
@@ -109,10 +109,14 @@ func (l *Link) Unreachable(cause error) *dsh.Error {
 	return dsh.Unreachable(l.URL(), reason)
 }
 
+const (
+	differs       = "This DSH differs from those that dshbridge knows."
+	differsRemedy = "Upgrade dshbridge, or use another build of DSH."
+)
+
 // Unsupported is the failure of a call that DSH lacks.
 func Unsupported(call string) *dsh.Error {
-	return dsh.Errorf(dsh.CodeUnsupported, "this DSH has no call %s, so it differs from those that dshbridge knows.", call).
-		WithRemedy("Run `dshbridge doctor` to see what is missing, and upgrade dshbridge or use another build of DSH.")
+	return dsh.Errorf(dsh.CodeUnsupported, "DSH has no call %s. %s", call, differs).WithRemedy(differsRemedy)
 }
 
 // statusError explains an HTTP status that came in place of an envelope or a socket.
@@ -120,21 +124,21 @@ func (l *Link) statusError(path string, status int) *dsh.Error {
 	var err *dsh.Error
 	switch status {
 	case http.StatusUnauthorized:
-		err = dsh.Errorf(dsh.CodeLogin, "DSH at %s asks for a login, and the bridge has none that is still valid. "+
-			"Copy the URL that `dsh web` printed, with its ?token=, and run: dshbridge login \"URL\"", l.URL())
+		err = dsh.Errorf(dsh.CodeLogin, "DSH at %s asks for a login, and the bridge has none that is still valid.", l.URL()).
+			WithRemedy("Copy the URL that `dsh web` printed, with its ?token=, and run: dshbridge login \"URL\"")
 	case http.StatusForbidden:
-		err = dsh.Errorf("forbidden", "dsh returned forbidden: DSH at %s does not trust this host name. "+
-			"Use a loopback address, or start DSH with --trusted-host %s.", l.URL(), l.config.Base.Host)
+		err = dsh.Errorf("forbidden", "dsh returned forbidden: DSH at %s does not trust this host name.", l.URL()).
+			WithRemedy("Use a loopback address, or start DSH with --trusted-host %s.", l.config.Base.Host)
 	case http.StatusServiceUnavailable:
-		err = dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s yet (HTTP 503). "+
-			"DSH says so until it has started, so try again in a moment; if it lasts, look at DSH's output and at any proxy in between.", l.URL())
+		err = dsh.Errorf(dsh.CodeUnreachable, "DSH web not reachable at %s yet (HTTP 503).", l.URL()).
+			WithRemedy("DSH says so until it has started, so try again in a moment; if it lasts, look at DSH's output and at any proxy in between.")
 	case http.StatusNotFound:
 		err = Unsupported(path)
 	case http.StatusBadGateway, http.StatusGatewayTimeout:
 		err = l.Unreachable(errors.New("its proxy says " + http.StatusText(status)))
 	default:
-		err = dsh.Errorf(dsh.CodeProtocol, "dsh returned %d: %s for %s. Check that %s is a DSH web.",
-			status, http.StatusText(status), path, l.URL())
+		err = dsh.Errorf(dsh.CodeProtocol, "dsh returned %d: %s for %s.", status, http.StatusText(status), path).
+			WithRemedy("Check that %s is a DSH web.", l.URL())
 	}
 	err.Status = status
 	err.InDoubt = status >= http.StatusInternalServerError

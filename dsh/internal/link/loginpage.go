@@ -3,21 +3,20 @@ package link
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 )
 
 // LoginPage asks for DSH's front page, which is where a launch token is exchanged for a cookie. It
-// returns the reply's header and the start of its body, and follows no redirect. The host is the
-// name that the request gives DSH, and that the cookie is bound to.
-func (l *Link) LoginPage(ctx context.Context, host, token string) (http.Header, string, error) {
+// returns the reply's header, and follows no redirect. The host is the name that the request gives
+// DSH, and that the cookie is bound to.
+func (l *Link) LoginPage(ctx context.Context, host, token string) (http.Header, error) {
 	ctx, cancel := l.Bound(ctx)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, l.URL()+"/", nil)
 	if err != nil {
-		return nil, "", err
+		return nil, err
 	}
 	request.Host = host
 	if token != "" {
@@ -27,16 +26,15 @@ func (l *Link) LoginPage(ctx context.Context, host, token string) (http.Header, 
 	response, err := l.fresh.RoundTrip(request)
 	switch {
 	case errors.Is(ctx.Err(), context.Canceled) && err != nil:
-		return nil, "", ctx.Err()
+		return nil, ctx.Err()
 	case err != nil && token != "" && strings.Contains(err.Error(), token):
-		return nil, "", l.Unreachable(errors.New("the server there echoes requests"))
+		return nil, l.Unreachable(errors.New("the server there echoes requests"))
 	case err != nil:
-		return nil, "", l.Unreachable(err)
+		return nil, l.Unreachable(err)
 	}
 	defer response.Body.Close()
 	if response.StatusCode == http.StatusForbidden || response.StatusCode == http.StatusServiceUnavailable {
-		return nil, "", l.statusError("/", response.StatusCode)
+		return nil, l.statusError("/", response.StatusCode)
 	}
-	start, _ := io.ReadAll(io.LimitReader(response.Body, 512))
-	return response.Header, string(start), nil
+	return response.Header, nil
 }

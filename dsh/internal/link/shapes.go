@@ -100,7 +100,8 @@ func (r CommandReply) Text(line string) (string, error) {
 	name, _, _ := strings.Cut(line, " ")
 	switch {
 	case r.Result == nil:
-		return "", dsh.Errorf("unknown-command", "this session's preset has no %s command. Use a session of the standard preset.", name)
+		return "", dsh.Errorf("unknown-command", "this session's preset has no %s command.", name).
+			WithRemedy("Use a session of the standard preset.")
 	case r.Result.Kind != "success":
 		return "", Fault{Code: "command-refused", Message: name + ": " + r.Result.Text}.Err()
 	}
@@ -144,6 +145,14 @@ func NewReplacement(setting dsh.Setting) Replacement {
 	}
 	return Replacement{setting.Namespace, section, setting.Revision}
 }
+
+// KeyNames is the request that asks which credentials are set.
+type KeyNames struct {
+	Refs []string `json:"refs"`
+}
+
+// Keys is the reply to KeyNames.
+type Keys map[string]struct{ Configured bool }
 
 // Removal is the request that takes a message out of a queue.
 type Removal struct {
