@@ -41,6 +41,7 @@ func (c doctorCmd) Run(a *app) error {
 	findings = append(findings, checkStateFolder(a.StateDir), checkCopies(a))
 	if reached {
 		findings = append(findings, checkHost(a)...)
+		findings = append(findings, checkSandbox(a)...)
 	}
 	if a.companion.HasProfile(companion.DesktopProfile) {
 		findings = append(findings, checkDesktop(a))

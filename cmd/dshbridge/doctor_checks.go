@@ -98,7 +98,7 @@ func checkHost(a *app) []finding {
 	}
 	findings := []finding{callsFinding(diagnosis)}
 	if diagnosis.UnconfinedGit {
-		findings = append(findings, finding{"sandbox", checkNoted,
+		findings = append(findings, finding{"DSH's git", checkNoted,
 			"after a turn DSH runs git outside its sandbox, so a command that an agent puts in .git/config runs unconfined",
 			"Add this row to " + filepath.Join(a.DSHHome, "profiles", companion.WebProfile, "cordis.patch.yml") +
 				", in place of [] if that is there.\nDSH's page then shows no card of changed files.\n- id: workspace-changes\n  disabled: true"})

@@ -72,15 +72,15 @@ func TestDoctorNamesTheRowThatKeepsGitInTheSandbox(t *testing.T) {
 		t.Errorf("got %+v", findings["calls"])
 	}
 	patch := filepath.Join(host.Home, "profiles", "web", "cordis.patch.yml")
-	remedy := findings["sandbox"].Remedy
+	remedy := findings["DSH's git"].Remedy
 	row := strings.Index(remedy, "- id:")
 	if row < 0 || !strings.Contains(remedy, patch) {
-		t.Fatalf("got %+v", findings["sandbox"])
+		t.Fatalf("got %+v", findings["DSH's git"])
 	}
 	host.Stop()
 	u.check(os.WriteFile(patch, []byte(remedy[row:]+"\n"), 0o600))
 	u.check(host.Restart(t.Context()))
-	if still, found := u.doctor("ok ok ok ok ok")["sandbox"]; found {
+	if still, found := u.doctor("ok ok ok ok ok")["DSH's git"]; found {
 		t.Errorf("got %+v", still)
 	}
 }

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"time"
+
+	"dshbridge/internal/pause"
 )
 
 const (
@@ -124,7 +126,7 @@ func (in Installer) answering(ctx context.Context) []*Conn {
 
 // await polls done. Now and then it writes the patch file again, in case DSH missed it.
 func (in Installer) await(ctx context.Context, name string, limit time.Duration, done func() bool) (bool, error) {
-	end := time.Now().Add(min(limit, in.timeout))
+	end := time.Now().Add(limit)
 	nextWrite := time.Now().Add(firstRewrite)
 	for !done() {
 		if time.Now().After(end) {
@@ -136,7 +138,7 @@ func (in Installer) await(ctx context.Context, name string, limit time.Duration,
 			}
 			nextWrite = time.Now().Add(hearingTime)
 		}
-		if err := sleep(ctx, pingEvery); err != nil {
+		if err := pause.For(ctx, pingEvery); err != nil {
 			return false, err
 		}
 	}

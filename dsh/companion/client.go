@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"dshbridge/internal/pause"
 )
 
 // A Client finds the companions of one DSH home.
@@ -76,7 +78,7 @@ func (c *Client) Connect(ctx context.Context, baseURL string) (*Conn, error) {
 		if state := c.stateFromFiles(baseURL); state.Status != NotAnswering || time.Now().After(end) {
 			return nil, state.err()
 		}
-		if err := sleep(ctx, pingEvery); err != nil {
+		if err := pause.For(ctx, pingEvery); err != nil {
 			return nil, err
 		}
 	}
@@ -124,13 +126,4 @@ func (c *Client) stateFromFiles(baseURL string) State {
 	}
 	return State{NotAnswering, fmt.Sprintf("the companion is installed in %s but does not answer at %s", c.home, root(baseURL)),
 		"check that DSH runs there, on this machine and with that home (--dsh-home), then run `dshbridge install`, with --profile unless it is web or desktop"}
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-		return ctx.Err()
-	case <-time.After(d):
-		return nil
-	}
 }

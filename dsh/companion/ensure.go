@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
+	"net/url"
 	"os"
 	"slices"
 )
@@ -13,8 +15,13 @@ import (
 // one for commands only, and reports that. A full one stays full. It costs one ping when all is well.
 // Its error has CodeUnavailable if no companion can be loaded.
 func (c *Client) Ensure(ctx context.Context, baseURL string) (installed bool, err error) {
-	if ready, err := c.answersUpToDate(ctx, baseURL); ready || err != nil {
+	conn, err := c.find(ctx, baseURL)
+	if err != nil || conn != nil && !conn.Outdated() {
 		return false, err
+	}
+	if conn == nil && isElsewhere(ctx, baseURL) {
+		return false, &Error{CodeUnavailable, fmt.Sprintf("the companion plugin cannot be installed, since %s is another machine: "+
+			"run dshbridge where DSH runs; if that is here, behind a proxy, run `dshbridge install`", root(baseURL))}
 	}
 	profiles := c.profilesToEnsure()
 	if len(profiles) == 0 {
@@ -36,7 +43,8 @@ func (c *Client) ensureIn(ctx context.Context, baseURL string, profiles []string
 	}
 	defer unlock()
 	// Another process may have done the work meanwhile.
-	if ready, err := c.answersUpToDate(ctx, baseURL); ready || err != nil {
+	ready, err := c.answersUpToDate(ctx, baseURL)
+	if ready || err != nil {
 		return false, err
 	}
 	state := c.stateFromFiles(baseURL)
@@ -53,7 +61,8 @@ func (c *Client) ensureIn(ctx context.Context, baseURL string, profiles []string
 		if err := in.installLocked(ctx, m); err != nil {
 			return false, err
 		}
-		if ready, err := c.answersUpToDate(ctx, baseURL); ready || err != nil {
+		ready, err := c.answersUpToDate(ctx, baseURL)
+		if ready || err != nil {
 			return ready && had == "", err
 		}
 	}
@@ -63,6 +72,29 @@ func (c *Client) ensureIn(ctx context.Context, baseURL string, profiles []string
 func (c *Client) answersUpToDate(ctx context.Context, baseURL string) (bool, error) {
 	conn, err := c.find(ctx, baseURL)
 	return conn != nil && !conn.Outdated(), err
+}
+
+// isElsewhere reports whether an address is known to be none of this machine's.
+func isElsewhere(ctx context.Context, baseURL string) bool {
+	u, err := url.Parse(baseURL)
+	if err != nil {
+		return false
+	}
+	ips, lookupErr := net.DefaultResolver.LookupIP(ctx, "ip", u.Hostname())
+	own, err := net.InterfaceAddrs()
+	if lookupErr != nil || err != nil {
+		return false
+	}
+	for _, ip := range ips {
+		hasIP := func(address net.Addr) bool {
+			network, ok := address.(*net.IPNet)
+			return ok && network.IP.Equal(ip)
+		}
+		if ip.IsLoopback() || ip.IsUnspecified() || slices.ContainsFunc(own, hasIP) {
+			return false
+		}
+	}
+	return true
 }
 
 // profilesToEnsure lists those that DSH may be running: the usual ones, and any that the user gave the companion.

@@ -191,3 +191,47 @@ func TestAnUpgradeCutShortLeavesAWorkingCompanion(t *testing.T) {
 		}
 	}
 }
+
+func TestEnsureWritesNothingWhereNoDSHHasRun(t *testing.T) {
+	home := filepath.Join(t.TempDir(), "new")
+	if _, err := New(home, time.Minute).Ensure(t.Context(), ""); !HasCode(err, CodeUnavailable) {
+		t.Errorf("got %v", err)
+	}
+	if _, err := os.Stat(home); err == nil {
+		t.Error("the home was created")
+	}
+}
+
+// The DSH here has the companion of an earlier release, and follows its patch file as DSH 0.2 does.
+func TestEnsureKeepsAFullCompanionFullThoughItsUpgradeWasCutShort(t *testing.T) {
+	in := installer(t.TempDir(), "web")
+	path := patchPath(in.home, "web")
+	must(t, writeFile(path, userRows+blockText(oldName)))
+	must(t, writeFile(filepath.Join(filepath.Dir(path), "package.json"), "{}"))
+	var follow sync.Mutex
+	loaded := oldName
+	in.BaseURL = publish(t, in.home, "a", 1, func(w http.ResponseWriter, r *http.Request) {
+		follow.Lock()
+		defer follow.Unlock()
+		rows, _ := installedRows(in.home)
+		if len(rows) == 0 {
+			loaded = ""
+			return
+		}
+		if loaded == "" {
+			loaded = rows[0].module
+		}
+		fake("a", loaded, nil)(w, r)
+	})
+	wantStatus(t, in, Outdated)
+	must(t, in.unloadOther(t.Context(), current.name))
+	if installed, err := in.Ensure(t.Context(), in.BaseURL); installed || err != nil || read(t, path) != userRows+blockText(current.name) {
+		t.Errorf("got %v, %v, and\n%s", installed, err, read(t, path))
+	}
+
+	must(t, in.Uninstall(t.Context()))
+	if installed, err := in.Ensure(t.Context(), in.BaseURL); !installed || err != nil {
+		t.Errorf("after an uninstall: %v, %v", installed, err)
+	}
+	wantStatus(t, in, CommandsOnly)
+}

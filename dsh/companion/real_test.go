@@ -2,6 +2,7 @@ package companion
 
 import (
 	"bytes"
+	"encoding/json"
 	"net/http"
 	"os"
 	"os/exec"
@@ -9,6 +10,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"dshbridge/dsh/dshtest"
 )
@@ -46,7 +48,9 @@ func TestARunningDSHFollowsTheInstaller(t *testing.T) {
 	wantStatus(t, in, Outdated)
 	session := startPlugin(t, host, "return { apply() {} }")
 
-	must(t, in.Install(ctx))
+	if installed, err := in.Ensure(ctx, host.URL); installed || err != nil {
+		t.Fatalf("an upgrade gave %v, %v", installed, err)
+	}
 	wantStatus(t, in, Answering)
 	conn, err := in.Connect(ctx, host.URL)
 	must(t, err)
@@ -56,7 +60,7 @@ func TestARunningDSHFollowsTheInstaller(t *testing.T) {
 	if plugins, err := conn.Plugins(ctx, session); err != nil || len(plugins) != 1 || plugins[0].State() != "running" {
 		t.Errorf("after the upgrade: %v, %v", plugins, err)
 	}
-	for range 3 { // DSH misses a write that closely follows another.
+	for range 2 { // DSH 0.1 misses a write that closely follows another.
 		must(t, in.Uninstall(ctx))
 		wantStatus(t, in, NotInstalled)
 		must(t, in.Install(ctx))
@@ -99,6 +103,8 @@ func TestInstallingBeforeTheFirstStartAndSwitchingOff(t *testing.T) {
 	must(t, host.Restart(ctx))
 	must(t, in.install(ctx, earlier))
 	wantStatus(t, in, Disabled)
+	_, err := in.Ensure(ctx, host.URL)
+	wantError(t, err, "remove `disabled: true`")
 }
 
 // TestTheCompanionOnAnImitatedDSH covers what the pinned DSH cannot show.
@@ -127,11 +133,16 @@ func TestDSHLoadsAnOddAndLinkedPatchFile(t *testing.T) {
 	must(t, os.Remove(link))
 	must(t, os.Symlink(target, link))
 	must(t, host.Restart(ctx))
-	for range 2 {
-		must(t, in.Install(ctx))
-		wantStatus(t, in, Answering)
-		must(t, in.Uninstall(ctx))
-		wantStatus(t, in, NotInstalled)
+	text := read(t, target)
+	_, err := in.Ensure(ctx, host.URL)
+	must(t, err)
+	wantStatus(t, in, CommandsOnly)
+	must(t, in.Install(ctx))
+	wantStatus(t, in, Answering)
+	must(t, in.Uninstall(ctx))
+	wantStatus(t, in, NotInstalled)
+	if to, _ := os.Readlink(link); to != target || read(t, target) != text {
+		t.Errorf("a link to %q, and the text %q", to, read(t, target))
 	}
 }
 
@@ -182,6 +193,7 @@ func TestTheCompanionOnARealDSH(t *testing.T) {
 			t.Error(err)
 		}
 	})
+	t.Run("it chooses a model without saving it", func(t *testing.T) { testSelectModel(t, host) })
 	t.Run("it publishes a launch URL that comes later", func(t *testing.T) {
 		want := host.LaunchURL
 		if !strings.Contains(want, "token=") { // This DSH has no login, so a plugin plays the part.
@@ -193,4 +205,47 @@ func TestTheCompanionOnARealDSH(t *testing.T) {
 			t.Errorf("found %v", hosts)
 		}
 	})
+}
+
+func testSelectModel(t *testing.T, host *dshtest.Host) {
+	var created struct{ SessionID string }
+	must(t, host.RPC(t.Context(), "session.create", map[string]string{"cwd": host.Folder()}, &created))
+	choose := func(s Selection) (Selection, error) {
+		return New(host.Home, time.Minute).SelectModel(t.Context(), host.URL, created.SessionID, s.Provider, s.Model, s.Effort)
+	}
+	want := Selection{"deepseek-official", "deepseek-v4-pro", "max"}
+	before := read(t, patchPath(host.Home, "web"))
+	got, err := choose(want)
+	if !host.Remote {
+		if !HasCode(err, CodeUnsupported) {
+			t.Errorf("got %v", err)
+		}
+		return
+	}
+	if got != want || err != nil {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for _, bad := range []Selection{{"nobody", want.Model, ""}, {want.Provider, "nothing", ""}, {want.Provider, want.Model, "absurd"}} {
+		if _, err := choose(bad); !HasCode(err, CodeNoSuchModel) {
+			t.Errorf("%v gave %v", bad, err)
+		}
+	}
+
+	must(t, host.Restart(t.Context()))
+	prompt := map[string]any{"sessionId": created.SessionID, "mode": "queue", "content": []any{map[string]string{"type": "text", "text": "hi"}}}
+	must(t, host.RPC(t.Context(), "session.prompt", prompt, nil))
+	var headers []json.RawMessage
+	for range 600 {
+		headers, err = host.Logged(t.Context(), created.SessionID, "request/header")
+		must(t, err)
+		if len(headers) > 0 {
+			break
+		}
+		time.Sleep(50 * time.Millisecond)
+	}
+	var request struct{ Header struct{ Config Selection } }
+	must(t, json.Unmarshal(headers[0], &request))
+	if request.Header.Config != want || read(t, patchPath(host.Home, "web")) != before {
+		t.Errorf("after a restart DSH asked %v, and its patch file is\n%s", request.Header.Config, read(t, patchPath(host.Home, "web")))
+	}
 }

@@ -26,6 +26,7 @@ type Host struct {
 	Root      string   // the throwaway HOME
 	Home      string   // DSH_HOME
 	Env       []string // DSH's whole environment; its PATH has node and dsh
+	Flags     []string // more flags of `dsh web`, from the next Restart on
 	Model     *Model
 
 	command []string
@@ -158,14 +159,14 @@ func (h *Host) launch(ctx context.Context, args []string) (*url.URL, error) {
 	ctx, cancel := context.WithTimeout(ctx, 3*time.Minute)
 	defer cancel()
 	h.output = &Transcript{}
-	cmd := exec.Command(h.command[0], slices.Concat(h.command[1:], args)...)
+	cmd := exec.Command(h.command[0], slices.Concat(h.command[1:], args, h.Flags)...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = h.Root, h.Env, h.output, h.output
 	p, err := spawn(cmd)
 	if err != nil {
 		return nil, err
 	}
 	h.process = p
-	ready := regexp.MustCompile(`dsh web: (http://\S+)\s`)
+	ready := regexp.MustCompile(`dsh web: (https?://\S+)\s`)
 	for {
 		select {
 		case <-time.After(20 * time.Millisecond):

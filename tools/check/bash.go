@@ -29,7 +29,7 @@ func bashScript(text string) (string, error) {
 
 // strictBash adds to a script what makes it fail as soon as one of its commands does.
 // `set -e -o pipefail` would not do: it overlooks a failure left of && or after !, takes SIGPIPE for one, and changes conditions.
-// Conditions, negated pipelines, functions, substitutions and background jobs are left as they are.
+// Conditions, negated pipelines, substitutions, traps and background jobs are left as they are, with the functions that they call.
 func strictBash(text string) (string, error) {
 	file, err := syntax.NewParser(syntax.Variant(syntax.LangBash)).Parse(strings.NewReader(text), "")
 	if err != nil {
@@ -38,9 +38,35 @@ func strictBash(text string) (string, error) {
 	if len(file.Stmts) == 0 {
 		return "", errNoCommand
 	}
-	w := rewriter{text: text}
-	w.list(file.Stmts, false)
-	return helpers + w.out.String() + text[w.copied:], nil
+	calls := map[string]int{}
+	syntax.Walk(file, func(node syntax.Node) bool {
+		calls[calledName(node)]++
+		return true
+	})
+	// A function is made strict if all its calls are. That may be so for the functions that it calls, so repeat.
+	strictFunctions := map[string]bool{}
+	for {
+		w := rewriter{text: text, strictFunctions: strictFunctions, strictCalls: map[string]int{}}
+		w.list(file.Stmts, false)
+		known := len(strictFunctions)
+		for name, count := range w.strictCalls {
+			if count == calls[name] {
+				strictFunctions[name] = true
+			}
+		}
+		if len(strictFunctions) == known {
+			return helpers + w.out.String() + text[w.copied:], nil
+		}
+	}
+}
+
+// calledName is the first word of a simple command, and empty for any other node.
+func calledName(node syntax.Node) string {
+	call, ok := node.(*syntax.CallExpr)
+	if !ok || len(call.Args) == 0 {
+		return ""
+	}
+	return call.Args[0].Lit()
 }
 
 // A rewriter copies a script from left to right, and inserts text on the way.
@@ -49,6 +75,9 @@ type rewriter struct {
 	text   string
 	copied uint
 	out    strings.Builder
+
+	strictFunctions map[string]bool
+	strictCalls     map[string]int
 }
 
 func (w *rewriter) insert(offset uint, text string) {
@@ -95,6 +124,12 @@ func (w *rewriter) statement(stmt *syntax.Stmt, handled bool) {
 		}
 		w.statement(cmd.X, handled || cmd.Op == syntax.OrStmt)
 		w.statement(cmd.Y, handled)
+	case *syntax.CallExpr:
+		w.strictCalls[calledName(cmd)]++
+	case *syntax.FuncDecl:
+		if cmd.Name != nil && w.strictFunctions[cmd.Name.Value] {
+			w.statement(cmd.Body, true)
+		}
 	case *syntax.Subshell:
 		w.list(cmd.Stmts, false)
 	case *syntax.Block:
@@ -164,15 +199,12 @@ func isJump(stmt *syntax.Stmt) bool {
 	if block, ok := last.Cmd.(*syntax.Block); ok && len(block.Stmts) > 0 {
 		last = block.Stmts[len(block.Stmts)-1]
 	}
-	call, ok := last.Cmd.(*syntax.CallExpr)
-	if !ok || len(call.Args) == 0 {
-		return false
-	}
-	switch call.Args[0].Lit() {
-	case "break", "continue":
+	switch calledName(last.Cmd) {
+	case "break", "continue", "return":
 		return true
 	case "exit":
-		return len(call.Args) == 2 && strings.Trim(call.Args[1].Lit(), "0") != ""
+		args := last.Cmd.(*syntax.CallExpr).Args
+		return len(args) == 2 && strings.Trim(args[1].Lit(), "0") != ""
 	}
 	return false
 }

@@ -78,7 +78,8 @@ func TestWhatPassesInBash(t *testing.T) {
 		{"while false | true; do echo a; break; done", 0, "a"},
 		{"case a in a) false | cat; echo never;; esac", 1, ""},
 		{"echo $(false | echo a)", 0, "a"},
-		{"f() { false; echo a; }; f", 0, "a"},
+		{"f() { false; echo a; }; f; if f; then trap g EXIT; fi; g() { false; echo b; }", 0, "a a b"},
+		{"f() { false && return; (exit 3) | cat; echo never; }; g() { f; echo never; }; g || echo $?; g", 3, "3"},
 		{"false & echo a", 0, "a"},
 
 		{"for n in 1 2; do echo $n; [ $n = 2 ]; done", 1, "1"},

@@ -232,6 +232,16 @@ func testVariables(t *testing.T, host *dshtest.Host) {
 	p.wantAgentSees(" dumb")
 	must(t, p.SetVariables(t.Context(), p.session, map[string]string{"A_TOKEN": "a"}))
 	p.wantAgentSees("a dumb")
+	fork := p
+	var err error
+	fork.session, err = p.DSH.Fork(t.Context(), p.session)
+	must(t, err)
+	fork.wantAgentSees("a dumb")
+	p.agentRuns(dshtest.Step{Tool: "subagent", Args: map[string]string{
+		"description": "Look", "prompt": dshtest.Script(dshtest.Bash(`echo "$A_TOKEN" >subagent`), dshtest.Say("done")),
+	}})
+	eventually(t, "a subagent gets the variables", func() bool { return p.read("subagent") == "a\n" })
+	p = fork // whose script no report of a subagent disturbs
 	must(t, p.SetVariables(t.Context(), p.session, nil))
 	p.wantAgentSees(" dumb")
 	if err := p.SetVariables(t.Context(), p.session, map[string]string{"a b": ""}); !companion.HasCode(err, "invalid-variable") {
@@ -322,5 +332,8 @@ func TestADSHWithoutASandboxIsRefused(t *testing.T) {
 	outside := filepath.Join(host.Folder(), "outside")
 	if got := p.run(Command{Text: "setsid sleep 600 & echo >" + outside}); !got.Passed() || processesIn(p.folder) != 0 {
 		t.Errorf("with full access: %+v, and %d processes are left", got, processesIn(p.folder))
+	}
+	if err := p.ProveConfinement(t.Context(), p.session, outside+"2"); !companion.HasCode(err, companion.CodeNoSandbox) {
+		t.Errorf("a write outside gave %v", err)
 	}
 }

@@ -98,7 +98,12 @@ func (r Runner) Stop(ctx context.Context, session string) error {
 	if !r.Companion.EverInstalled() {
 		return nil
 	}
-	return r.call(ctx, func(conn *companion.Conn) error { return conn.StopCommands(ctx, session) })
+	for {
+		err := r.call(ctx, func(conn *companion.Conn) error { return conn.StopCommands(ctx, session) })
+		if !companion.HasCode(err, companion.CodeTimeout) { // A short --timeout can end before the commands do.
+			return err
+		}
+	}
 }
 
 // SetVariables gives variables to the agents' own shell calls in a session's folder, in place of any given before.

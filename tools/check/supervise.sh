@@ -30,7 +30,9 @@ set -m
 (export "$mark"; exec "$BASH" -c "$script" bash) </dev/null >&3 2>&3 3>&- &
 group=$!
 # If DSH is killed, or kills this shell, nobody else would end the command.
-(while kill -0 "$PPID" && kill -0 $$; do command -p sleep 1; done; finish 1) 3>&- &
+parent=$PPID
+kill -0 "$parent" || parent=$$ # A sandbox may hide DSH.
+(while kill -0 "$parent" && kill -0 $$; do command -p sleep 1; done; finish 1) 3>&- &
 watcher=$!
 set +m
 wait "$group"
