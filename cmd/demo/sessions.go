@@ -17,7 +17,9 @@ func (d *demo) twoTurns() {
 
 	first := d.turn("Remember the number 42.", "I will remember 42.")
 	second := d.turn("Which number was it?", "It was 42.")
-	d.expectOf(second, second.Turn == first.Turn+1 && second.CacheHitRate > 0.9 && second.Usage.InputTokens < first.Usage.InputTokens/10)
+	// The first turn may already find DSH's instructions in the cache, from the earlier tasks.
+	newlyCached := second.Usage.CacheReadTokens - first.Usage.CacheReadTokens
+	d.expectOf(second, second.Turn == first.Turn+1 && second.CacheHitRate > 0.9 && newlyCached > first.Usage.InputTokens*9/10)
 }
 
 func (d *demo) turn(request, answer string) result {
