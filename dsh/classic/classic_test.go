@@ -71,7 +71,7 @@ func TestFrames(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if state := fmt.Sprint(w.live, w.jobs, string(w.followed["s"]["title"].value)); state != `map[fork:true s:true] map[s:[{a x}]]"new"` {
+	if state := fmt.Sprint(w.live, w.jobs, string(w.followed["s"]["title"].value)); state != `map[fork:true s:true] map[s:[{a  x}]]"new"` {
 		t.Error(state)
 	}
 }

@@ -39,7 +39,9 @@ func TestDialReturnsAfterTheReplay(t *testing.T) {
 	r := newRig(t, congested)
 	const sessions = 40
 	for range sessions {
-		r.host.Spawn(r.session, "one-shot", dshtest.Script(dshtest.Ask(strings.Repeat("long ", 4_000))))
+		session, _, err := r.wire.Create(t.Context(), dsh.Workspace{}, "")
+		r.check(err)
+		r.check(r.wire.Prompt(t.Context(), session, "asking", dshtest.Script(dshtest.Ask(strings.Repeat("long ", 4_000))), false))
 	}
 	r.until("all have asked", func() bool { return r.host.Observed().Pending == sessions })
 	r.dial()
