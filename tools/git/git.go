@@ -17,18 +17,29 @@ import (
 	"dshbridge/tools/internal/disk"
 )
 
-// maxOutput bounds what one git command may print.
-const maxOutput = 256 << 20
+const (
+	// maxOutput bounds what one git command may print.
+	maxOutput = 256 << 20
+	// maxMessage is how much of the end of git's complaint an error quotes.
+	maxMessage = 500
+)
 
+// ErrTooLong is for a command that printed more than is kept in memory.
 var ErrTooLong = errors.New("git printed more than 256 MiB")
 
-// Repo runs commands on a working tree from a git directory of the store's.
+// A Repo says where git finds each part of a repository. Dir is a git directory of the caller's
+// own making, since git obeys the configuration in it.
 type Repo struct {
-	Dir, Tree, Index string
-	Objects          string   // where new objects go
-	Alternates       []string // where else objects are read from
-	Only             string   // the folder to scan, if not all of tree
-	Folders          []string // the parts of that to scan, if not all
+	Dir        string
+	Tree       string // the working tree
+	Index      string
+	Objects    string   // where new objects go
+	Alternates []string // where else objects are read from
+	Only       string   // the folder to scan, if not all of Tree
+	Folders    []string // the parts of that to scan, if not all
+	// Throwaway is set for an index that is never compared with the working tree, and so need not
+	// know the files' times.
+	Throwaway bool
 }
 
 // Writer is g for commands that store objects. Git refreshes the time of an
@@ -38,6 +49,7 @@ func (g Repo) Writer() Repo {
 	return g
 }
 
+// Command prepares a git command that reads no configuration but that in Dir.
 func (g Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
 	alternates := make([]string, len(g.Alternates))
 	for i, dir := range g.Alternates {
@@ -48,56 +60,107 @@ func (g Repo) Command(ctx context.Context, args ...string) *exec.Cmd {
 		"GIT_CONFIG_NOSYSTEM=1", "GIT_CONFIG_GLOBAL=/dev/null", "GIT_ATTR_NOSYSTEM=1", "GIT_NO_REPLACE_OBJECTS=1",
 		"GIT_DIR="+g.Dir, "GIT_WORK_TREE="+g.Tree, "GIT_INDEX_FILE="+g.Index, "GIT_OBJECT_DIRECTORY="+g.Objects,
 		"GIT_ALTERNATE_OBJECT_DIRECTORIES="+strings.Join(alternates, string(os.PathListSeparator)))
+	// By default git maps packs into memory by the gigabyte, and keeps them there.
+	Configure(cmd, "core.packedGitWindowSize", "8m")
+	Configure(cmd, "core.packedGitLimit", "64m")
 	// Where case counts, core.ignorecase would hide a file that was renamed by case alone.
 	if !disk.Exists(filepath.Join(g.Tree, ".GIT")) {
-		cmd.Env = append(cmd.Env, "GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=core.ignorecase", "GIT_CONFIG_VALUE_0=false")
+		Configure(cmd, "core.ignorecase", "false")
 	}
 	return cmd
 }
 
+// Run returns what a command prints.
 func (g Repo) Run(ctx context.Context, args ...string) (string, error) {
 	return Output(ctx, g.Command(ctx, args...))
 }
 
 // Feed runs a command on NUL-terminated input, unless there is none.
 func (g Repo) Feed(ctx context.Context, input []string, args ...string) (string, error) {
+	return g.feed(ctx, input, "\x00", args...)
+}
+
+func (g Repo) feed(ctx context.Context, input []string, terminator string, args ...string) (string, error) {
 	if len(input) == 0 {
 		return "", nil
 	}
 	cmd := g.Command(ctx, args...)
-	cmd.Stdin = strings.NewReader(strings.Join(input, "\x00") + "\x00")
+	cmd.Stdin = strings.NewReader(strings.Join(input, terminator) + terminator)
 	return Output(ctx, cmd)
 }
 
-// Command is git without the GIT_ variables of this process.
+// Pathspec limits a command to Folders, or else to Only.
+func (g Repo) Pathspec(args ...string) []string {
+	folders := g.Folders
+	if folders == nil && g.Only != "" {
+		folders = []string{g.Only}
+	}
+	args = append(args, "--")
+	for _, folder := range folders {
+		args = append(args, ":(literal)"+folder)
+	}
+	return args
+}
+
+// Command is git in a folder, without the GIT_ variables of this process.
 func Command(ctx context.Context, dir string, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, "git", args...)
 	cmd.Dir = dir
 	cmd.WaitDelay = 5 * time.Second
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(strings.ToUpper(v), "GIT_") })
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
+		return strings.HasPrefix(strings.ToUpper(variable), "GIT_")
+	})
 	cmd.Env = append(cmd.Env, "LC_ALL=C")
 	return cmd
 }
 
+// UserCommand is Command with the configuration that the user's own git would read there.
+// It is only for commands that start no program, whatever is configured.
+func UserCommand(ctx context.Context, dir string, args ...string) *exec.Cmd {
+	cmd := Command(ctx, dir, args...)
+	for _, variable := range os.Environ() {
+		if strings.HasPrefix(variable, "GIT_CONFIG_") {
+			cmd.Env = append(cmd.Env, variable)
+		}
+	}
+	return cmd
+}
+
+// Configure gives a command a setting that overrules every configuration file.
+func Configure(cmd *exec.Cmd, key, value string) {
+	count := 0
+	for _, variable := range cmd.Env {
+		if strings.HasPrefix(variable, "GIT_CONFIG_KEY_") {
+			count++
+		}
+	}
+	cmd.Env = append(cmd.Env, // Of two values for a variable, the last counts.
+		fmt.Sprintf("GIT_CONFIG_KEY_%d=%s", count, key),
+		fmt.Sprintf("GIT_CONFIG_VALUE_%d=%s", count, value),
+		fmt.Sprintf("GIT_CONFIG_COUNT=%d", count+1))
+}
+
+// Output runs a command and returns what it printed. The error quotes git's complaint.
 func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	var stdout boundedText
 	var stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	switch err := cmd.Run(); {
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	err := cmd.Run()
+	switch {
 	case err == nil:
 		return stdout.text.String(), nil
 	case ctx.Err() != nil:
 		return "", fmt.Errorf("git %s: %w", cmd.Args[1], ctx.Err())
 	case stdout.full:
 		return "", ErrTooLong
-	default:
-		return "", fmt.Errorf("git %s: %w: %s", cmd.Args[1], err, stderrTail(stderr.String()))
 	}
+	return "", failure(cmd, err, stderr.String())
 }
 
-func stderrTail(stderr string) string {
+func failure(cmd *exec.Cmd, err error, stderr string) error {
 	message := strings.TrimSpace(stderr)
-	return message[max(0, len(message)-500):]
+	return fmt.Errorf("git %s: %w: %s", cmd.Args[1], err, message[max(0, len(message)-maxMessage):])
 }
 
 type boundedText struct {
@@ -106,12 +169,14 @@ type boundedText struct {
 }
 
 func (b *boundedText) Write(p []byte) (int, error) {
-	if b.full = b.text.Len()+len(p) > maxOutput; b.full {
+	b.full = b.text.Len()+len(p) > maxOutput
+	if b.full {
 		return 0, ErrTooLong
 	}
 	return b.text.Write(p)
 }
 
+// CheckVersion fails if git is missing or too old.
 func CheckVersion(ctx context.Context) error {
 	out, err := Output(ctx, Command(ctx, "", "version"))
 	if errors.Is(err, exec.ErrNotFound) {
@@ -121,7 +186,9 @@ func CheckVersion(ctx context.Context) error {
 		return err
 	}
 	var major, minor int
-	if _, err := fmt.Sscanf(out, "git version %d.%d", &major, &minor); err != nil || major < 2 || major == 2 && minor < 32 {
+	_, _ = fmt.Sscanf(out, "git version %d.%d", &major, &minor) // An unreadable version stays 0.0.
+	isRecent := major > 2 || major == 2 && minor >= 32
+	if !isRecent {
 		return fmt.Errorf("%s is too old; install git 2.32 or later", strings.TrimSpace(out))
 	}
 	return nil
@@ -135,20 +202,7 @@ func Fields(out string) []string {
 	return strings.Split(strings.TrimSuffix(out, "\x00"), "\x00")
 }
 
-// Quote writes text as git reads it in a configuration file, a list of alternates or an import.
-func Quote(text string) string {
-	return `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`).Replace(text) + `"`
-}
+var escaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 
-// Pathspec limits a command to the part of the checkout that the task watches.
-func (g Repo) Pathspec(args ...string) []string {
-	folders := g.Folders
-	if folders == nil && g.Only != "" {
-		folders = []string{g.Only}
-	}
-	args = append(args, "--")
-	for _, folder := range folders {
-		args = append(args, ":(literal)"+folder)
-	}
-	return args
-}
+// Quote writes text as git reads it in a configuration file, a list of alternates or an import.
+func Quote(text string) string { return `"` + escaper.Replace(text) + `"` }

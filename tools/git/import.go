@@ -13,30 +13,37 @@ import (
 )
 
 // An Importer makes commits through one git fast-import, which needs no index and runs no hook.
+// A write to it that fails shows in Finish.
 type Importer struct {
-	cmd            *exec.Cmd
-	in             io.WriteCloser
-	stdout, stderr bytes.Buffer
-	ref, committer string
-	parent         string // of the first commit
+	cmd       *exec.Cmd
+	in        io.WriteCloser
+	stdout    bytes.Buffer
+	stderr    bytes.Buffer
+	ref       string
+	committer string
+	parent    string // of the first commit
 }
 
 // ImportTo starts a line of commits on parent, or on nothing. The ref then names its last one.
-func (g Repo) ImportTo(ctx context.Context, ref, parent, committer string) (_ *Importer, err error) {
+func (g Repo) ImportTo(ctx context.Context, ref, parent, committer string) (*Importer, error) {
+	cmd := g.Command(ctx, "fast-import", "--quiet", "--done", "--force", "--date-format=raw-permissive")
 	// Unpacking would refresh the times of objects that are the user's too.
-	i := &Importer{ref: ref, parent: parent, committer: committer}
-	i.cmd = g.Command(ctx, "-c", "fastimport.unpackLimit=0", "fast-import", "--quiet", "--done", "--force", "--date-format=raw-permissive")
-	i.cmd.Stdout, i.cmd.Stderr = &i.stdout, &i.stderr
-	if i.in, err = i.cmd.StdinPipe(); err != nil {
+	Configure(cmd, "fastimport.unpackLimit", "0")
+	in, err := cmd.StdinPipe()
+	if err != nil {
 		return nil, err
 	}
-	return i, i.cmd.Start()
+	i := &Importer{cmd: cmd, in: in, ref: ref, parent: parent, committer: committer}
+	cmd.Stdout = &i.stdout
+	cmd.Stderr = &i.stderr
+	return i, cmd.Start()
 }
 
 // Commit begins a commit, whose files follow. An empty author is the committer.
-// A write that fails shows in finish.
 func (i *Importer) Commit(author, message string) {
-	fmt.Fprintf(i.in, "commit %s\nmark :1\nauthor %s\ncommitter %s\ndata %d\n%s\n", i.ref, cmp.Or(author, i.committer), i.committer, len(message), message)
+	fmt.Fprintf(i.in, "commit %s\nmark :1\n", i.ref)
+	fmt.Fprintf(i.in, "author %s\ncommitter %s\n", cmp.Or(author, i.committer), i.committer)
+	fmt.Fprintf(i.in, "data %d\n%s\n", len(message), message)
 	if i.parent != "" {
 		fmt.Fprintf(i.in, "from %s\n", i.parent)
 		i.parent = ""
@@ -52,9 +59,12 @@ func (i *Importer) Set(e Entry) {
 	}
 }
 
-// SetData gives a path new content.
-func (i *Importer) SetData(path, mode string, data []byte) {
-	fmt.Fprintf(i.in, "M %s inline %s\ndata %d\n%s\n", mode, Quote(path), len(data), data)
+// SetData gives a path new content. After an error, pass that to Finish.
+func (i *Importer) SetData(path, mode string, data disk.Data) error {
+	fmt.Fprintf(i.in, "M %s inline %s\ndata %d\n", mode, Quote(path), data.Size())
+	_, err := data.WriteTo(i.in)
+	fmt.Fprintln(i.in)
+	return err
 }
 
 // Finish returns the last commit. Given a cause, it moves no ref and returns that.
@@ -62,12 +72,15 @@ func (i *Importer) Finish(cause error) (id string, err error) {
 	if cause != nil {
 		_ = i.cmd.Process.Kill()
 		_ = i.cmd.Wait()
+		if i.stderr.Len() > 0 { // Git failed first, and says why.
+			return "", failure(i.cmd, cause, i.stderr.String())
+		}
 		return "", cause
 	}
 	fmt.Fprint(i.in, "\nget-mark :1\ndone\n")
 	_ = i.in.Close()
 	if err := i.cmd.Wait(); err != nil {
-		return "", fmt.Errorf("git fast-import: %w: %s", err, stderrTail(i.stderr.String()))
+		return "", failure(i.cmd, err, i.stderr.String())
 	}
 	return strings.TrimSpace(i.stdout.String()), nil
 }

@@ -1,14 +1,10 @@
 package git
 
 import (
-	"bufio"
 	"context"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
@@ -93,59 +89,16 @@ func CopyObject(from, to string) error {
 
 // Keep copies the blobs of entries into g's own object store.
 func (g Repo) Keep(ctx context.Context, entries []Entry) error {
-	var ids strings.Builder
-	for _, e := range entries {
-		if e.Present() {
-			ids.WriteString(e.ID + "\n")
-		}
-	}
-	if ids.Len() == 0 {
-		return nil
-	}
-	cmd := g.Command(ctx, "pack-objects", "-q", "--window=0", filepath.Join(g.Objects, "pack", "pack"))
-	cmd.Stdin = strings.NewReader(ids.String())
-	_, err := Output(ctx, cmd)
+	_, err := g.feed(ctx, idsOf(entries), "\n", "pack-objects", "-q", "--window=0", filepath.Join(g.Objects, "pack", "pack"))
 	return err
 }
 
-// BlobReader reads many blobs through one process.
-type BlobReader struct {
-	cmd *exec.Cmd
-	in  io.WriteCloser
-	out *bufio.Reader
-}
-
-func (g Repo) Blobs(ctx context.Context) (*BlobReader, error) {
-	cmd := g.Command(ctx, "cat-file", "--batch")
-	in, err := cmd.StdinPipe()
-	if err != nil {
-		return nil, err
+// idsOf passes over the entries that are not present.
+func idsOf(entries []Entry) (ids []string) {
+	for _, e := range entries {
+		if e.Present() {
+			ids = append(ids, e.ID)
+		}
 	}
-	out, err := cmd.StdoutPipe()
-	if err != nil {
-		return nil, err
-	}
-	return &BlobReader{cmd, in, bufio.NewReader(out)}, cmd.Start()
-}
-
-func (b *BlobReader) Read(id string) ([]byte, error) {
-	if _, err := fmt.Fprintln(b.in, id); err != nil {
-		return nil, err
-	}
-	header, err := b.out.ReadString('\n')
-	var size int
-	if err == nil {
-		_, err = fmt.Sscanf(header, id+" blob %d", &size)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("git cannot read object %s: %w", id, err)
-	}
-	data := make([]byte, size+1) // a newline follows
-	_, err = io.ReadFull(b.out, data)
-	return data[:size], err
-}
-
-func (b *BlobReader) Close() {
-	_ = b.cmd.Process.Kill()
-	_ = b.cmd.Wait()
+	return ids
 }

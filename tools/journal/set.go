@@ -1,4 +1,3 @@
-// Package journal changes a set of files all or none, even across a kill, and can take the change back.
 package journal
 
 import (
@@ -12,11 +11,17 @@ import (
 	"dshbridge/tools/internal/disk"
 )
 
-// A Stored has its data in an editSet's data file.
-type Stored struct {
-	Content
-	At   int64 `json:"at,omitempty"`
-	Size int64 `json:"size,omitempty"`
+// A Set is edits that are made all or none. Its data file holds each file's bytes before and after.
+type Set struct {
+	versioned.Header
+	Kind  string `json:"kind"`
+	Name  string `json:"name"` // of its files; later sets sort later
+	Edits []Edit `json:"edits"`
+
+	dir        string
+	data       *os.File // open while a new set takes edits
+	size       int64    // of the data so far
+	isRecorded bool     // whether a record names the data file
 }
 
 // An Edit changes one file.
@@ -27,70 +32,91 @@ type Edit struct {
 	found  fs.FileInfo  // what the plan saw there, or nil
 }
 
-// An Set is edits that are made all or none. It is stored with what they replace, so that they
-// can be taken back, after a kill or by an undo. Only one file at a time is in memory.
-type Set struct {
-	versioned.Header
-	Kind  string `json:"kind"`
-	Name  string `json:"name"` // of its files in editsDir; later sets sort later
-	Edits []Edit `json:"edits"`
-
-	Dir      string   `json:"-"`
-	DataFile *os.File `json:"-"`
-	size     int64
-	Keep     bool `json:"-"` // whether a record names the data file
-}
-
-func (s *Set) Close() {
-	if s.DataFile != nil {
-		_ = s.DataFile.Close()
-		if !s.Keep {
-			_ = os.Remove(s.DataFile.Name())
-		}
-		s.DataFile = nil
-	}
+// Stored is a Content whose data lies in a set's data file. Set.Load reads it.
+type Stored struct {
+	Content
+	At   int64 `json:"at,omitempty"`
+	Size int64 `json:"size,omitempty"`
 }
 
 // Add notes that a file, which is now as found, is to become after.
 func (s *Set) Add(path string, found fs.FileInfo, before, after Content) error {
-	e := Edit{Path: disk.RawPath(path)}
+	storedBefore, err := s.store(before)
+	if err != nil {
+		return err
+	}
+	storedAfter, err := s.store(after)
+	if err != nil {
+		return err
+	}
+	edit := Edit{Path: disk.RawPath(path), Before: storedBefore, After: storedAfter}
 	if before.Exists {
-		e.found = found
+		edit.found = found
 	}
-	var err1, err2 error
-	e.Before, err1 = s.store(before)
-	e.After, err2 = s.store(after)
-	s.Edits = append(s.Edits, e)
-	return errors.Join(err1, err2)
+	s.Edits = append(s.Edits, edit)
+	return nil
 }
 
-func (s *Set) store(c Content) (Stored, error) {
-	n, err := s.DataFile.Write(c.Data)
-	c.Data = nil
-	s.size += int64(n)
-	return Stored{c, s.size - int64(n), int64(n)}, err
+func (s *Set) store(content Content) (Stored, error) {
+	stored := Stored{Content: content, At: s.size, Size: content.Data.Size()}
+	stored.Data = disk.Data{}
+	s.size += stored.Size
+	return stored, disk.WriteData(s.data, content.Data)
 }
 
-func (s *Set) Load(stored Stored) (c Content, err error) {
-	if s.DataFile == nil {
-		if s.DataFile, err = os.Open(filepath.Join(s.Dir, filepath.Base(s.Name)+".data")); err != nil {
-			return c, err
+// Load gives a stored content its data, which can be read for as long as the set's data file is there.
+func (s *Set) Load(stored Stored) (Content, error) {
+	content := stored.Content
+	if stored.Size == 0 {
+		return content, nil
+	}
+	data, err := disk.NewData(stored.Size, func() (io.ReadCloser, error) {
+		file, err := os.Open(s.dataFile())
+		if err != nil {
+			return nil, err
 		}
-	}
-	c = stored.Content
-	c.Data = make([]byte, stored.Size)
-	_, err = io.ReadFull(io.NewSectionReader(s.DataFile, stored.At, stored.Size), c.Data)
-	return c, err
+		return struct {
+			io.Reader
+			io.Closer
+		}{io.NewSectionReader(file, stored.At, stored.Size), file}, nil
+	})
+	content.Data = data
+	return content, err
 }
 
-// Record stores the set under a name, after its data has reached the disk.
-func (s *Set) Record(name string) error {
-	err := s.DataFile.Sync()
-	if err == nil {
-		err = format.Write(filepath.Join(s.Dir, name), s)
+// Record stores a new set under a name, after its data has reached the disk.
+func (s *Set) Record(name string) error { return s.RecordIn(name, s) }
+
+// RecordIn is Record for a struct that embeds the set, and adds fields of its own.
+func (s *Set) RecordIn(name string, record versioned.Record) error {
+	if err := s.data.Sync(); err != nil {
+		return err
 	}
-	s.Keep = err == nil
-	return err
+	if err := format.Write(filepath.Join(s.dir, name), record); err != nil {
+		return err
+	}
+	s.isRecorded = true
+	return nil
 }
 
-var format = versioned.Format{Version: 1}
+// Forget deletes the record of that name, and the set's data.
+func (s *Set) Forget(name string) error {
+	if err := os.Remove(filepath.Join(s.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return os.Remove(s.dataFile())
+}
+
+// Close ends a new set, and deletes its data unless a record names it.
+func (s *Set) Close() {
+	if s.data == nil {
+		return
+	}
+	_ = s.data.Close()
+	s.data = nil
+	if !s.isRecorded {
+		_ = os.Remove(s.dataFile())
+	}
+}
+
+func (s *Set) dataFile() string { return filepath.Join(s.dir, filepath.Base(s.Name)+dataSuffix) }

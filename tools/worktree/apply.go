@@ -69,7 +69,7 @@ func (t *Tree) Apply(ctx context.Context, take Take, _ *Trial) (Taken, error) {
 		return Taken{}, err
 	}
 	defer target.Close()
-	set, err := t.newEditSet(kindApply)
+	set, err := t.journal().New(kindApply)
 	if err != nil {
 		return Taken{}, err
 	}
@@ -78,9 +78,9 @@ func (t *Tree) Apply(ctx context.Context, take Take, _ *Trial) (Taken, error) {
 		return Taken{}, err
 	}
 	if len(set.Edits) == 0 {
-		return taken, target.RemoveAll(t.stagingDir()) // which an older dshbridge leaves if it is killed
+		return taken, nil
 	}
-	return taken, nothingWas("applied", t.writeCheckout(ctx, target, set))
+	return taken, nothingWas("applied", t.journal().Write(ctx, target, set))
 }
 
 // planApply decides every edit, and changes nothing in target.
@@ -92,7 +92,7 @@ func (c *comparison) planApply(ctx context.Context, target *os.Root, set *journa
 		return err
 	}
 	defer m.close()
-	if err := readJSON(c.task.path(journalFile), &m.journal); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	if err := readJSON(c.task.path(resultsFile), &m.earlierResults); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	if err := m.findMoves(ctx, changes); err != nil {
@@ -107,7 +107,7 @@ func (c *comparison) planApply(ctx context.Context, target *os.Root, set *journa
 	if err := conflicts.orNil(); err != nil {
 		return err
 	}
-	return writeJSON(c.task.path(journalFile), m.journal)
+	return writeJSON(c.task.path(resultsFile), m.earlierResults)
 }
 
 // A selection is the part of a copy's work that is to be taken.
@@ -177,9 +177,11 @@ func (s *selection) narrow(t *Tree, names []string) error {
 
 func (s *selection) leftOut(flattened bool) []string { return s.review.leftOut(flattened, s.skipped) }
 
+func (t *Tree) targetFolder() string { return filepath.Join(t.Root, t.Prefix) }
+
 // openTarget opens the original folder, which confines every write of Apply and Undo.
 func (t *Tree) openTarget() (*os.Root, error) {
-	folder := filepath.Join(t.Root, t.Prefix)
+	folder := t.targetFolder()
 	resolved, err := filepath.EvalSymlinks(folder)
 	if err != nil {
 		return nil, fmt.Errorf("the original folder is gone; put it back first: %w", err)

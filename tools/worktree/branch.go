@@ -113,20 +113,35 @@ func (c *comparison) writeCommits(ctx context.Context, r *repository, g git.Repo
 				i.Set(e)
 				continue
 			}
-			data, err := blobs.Read(e.ID)
+			data, err := blobs.Data(e.ID)
 			if err != nil {
-				data, err = earlier.Read(e.ID)
+				data, err = earlier.Data(e.ID)
 			}
 			if err == nil {
-				data, err = c.asCommitted(ctx, r, e, filters[e.Path], data)
+				data, err = c.committedData(ctx, r, e, filters[e.Path], data)
+			}
+			if err == nil {
+				err = i.SetData(e.Path, e.Mode, data)
 			}
 			if err != nil {
 				return i.Finish(fmt.Errorf("no branch was made: %s: %w", c.task.relative(e.Path), err))
 			}
-			i.SetData(e.Path, e.Mode, data)
 		}
 	}
 	return i.Finish(nil)
+}
+
+// committedData is asCommitted for data of any size.
+func (c *comparison) committedData(ctx context.Context, r *repository, e git.Entry, filter string, data disk.Data) (disk.Data, error) {
+	if data.IsLarge() && filter != "lfs" {
+		return data, nil
+	}
+	all, err := data.ReadAll()
+	if err != nil {
+		return data, err
+	}
+	all, err = c.asCommitted(ctx, r, e, filter, all)
+	return disk.Bytes(all), err
 }
 
 // filtersOf maps files to their filters. It refuses one that the user's git would change as it commits

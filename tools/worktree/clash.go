@@ -1,11 +1,11 @@
 package worktree
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"os"
-	"regexp"
 	"slices"
 
 	"dshbridge/tools/git"
@@ -18,8 +18,6 @@ const (
 	taskLabel     = "this task's version"
 	checkoutLabel = "the checkout's version"
 )
-
-var markerLine = regexp.MustCompile(`(?m)^(<{7} ` + taskLabel + `|>{7} ` + checkoutLabel + `)`)
 
 // besideSuffix ends the name under which a copy gets the checkout's side of a clash that markers cannot show.
 const besideSuffix = ".checkout-version"
@@ -44,11 +42,11 @@ func (m *merger) markClash(ctx context.Context, c git.Change) error {
 		return err
 	}
 	if text := m.withMarkers(ctx, c, before); text != nil {
-		after := journal.Content{Exists: true, Mode: before.Mode, Umask: !before.Exists, Data: text}
+		after := journal.Content{Exists: true, Mode: before.Mode, Umask: !before.Exists, Data: disk.Bytes(text)}
 		if runs := c.After.Mode == git.ModeExecutable; !before.Exists {
-			after.Mode = withRunBit(0o666, runs)
+			after.Mode = journal.WithRunBit(0o666, runs)
 		} else if c.After.Present() && runs != (c.Before.Mode == git.ModeExecutable) {
-			after.Mode = withRunBit(before.Mode, runs)
+			after.Mode = journal.WithRunBit(before.Mode, runs)
 		}
 		m.from.Clashes = append(m.from.Clashes, clash)
 		return m.set.Add(c.Path, found, before, after)
@@ -78,24 +76,31 @@ func (m *merger) markClash(ctx context.Context, c git.Change) error {
 // withMarkers returns both sides of a text file between conflict markers, or nil for any other clash.
 func (m *merger) withMarkers(ctx context.Context, c git.Change, onDisk journal.Content) []byte {
 	ours, _ := m.ours(c)
-	var sides [3][]byte
-	for i, v := range []git.Version{ours, c.Before, c.After} {
-		if !v.Present() {
+	var sides [3]disk.Data
+	for i, version := range []git.Version{ours, c.Before, c.After} {
+		if !version.Present() {
 			continue
 		}
-		var err error
-		if sides[i], err = m.blobs.Read(v.ID); err != nil || !v.Regular() || isPointer(sides[i]) {
+		data, err := m.blobs.Data(version.ID)
+		if err != nil || !version.Regular() || isPointer(data.Small()) {
 			return nil
 		}
+		sides[i] = data
 	}
-	text, err := m.task.mergeText(ctx, sides[0], sides[1], sides[2])
-	switch {
-	case !errors.Is(err, errSameLines), !onDisk.Exists && checkRoom(m.target.Root, c.Path, m.deleted) != nil:
+	texts, err := readTexts(sides[0], sides[1], sides[2], onDisk.Data)
+	if err != nil {
 		return nil
-	case bytes.Equal(sides[0], onDisk.Data):
+	}
+	stored := texts[0]
+	model := texts[3]
+	text, err := m.task.mergeText(ctx, stored, texts[1], texts[2])
+	switch {
+	case !errors.Is(err, errSameLines), !onDisk.Exists && journal.CheckRoom(m.target.Root, c.Path, m.deleted) != nil:
+		return nil
+	case bytes.Equal(stored, model):
 		return text
-	case bytes.Equal(sides[0], toLF(onDisk.Data)):
-		return withLineEndsOf(onDisk.Data, text)
+	case bytes.Equal(stored, toLF(model)):
+		return withLineEndsOf(model, text)
 	}
 	return nil
 }
@@ -124,8 +129,27 @@ func hasMarkers(root *os.Root, path string) bool {
 	if info, _, _ := disk.Look(root, path); info == nil || !info.Mode().IsRegular() {
 		return false
 	}
-	data, _ := disk.ReadFile(root, path)
-	return markerLine.Match(data)
+	file, _, err := disk.OpenRegular(root.OpenFile, path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	// A long line comes in pieces, so that memory does not follow the file's size.
+	lines := bufio.NewReader(file)
+	for beginsLine := true; ; {
+		piece, continues, err := lines.ReadLine()
+		if err != nil {
+			return false
+		}
+		if beginsLine && isMarker(piece) {
+			return true
+		}
+		beginsLine = !continues
+	}
+}
+
+func isMarker(line []byte) bool {
+	return bytes.HasPrefix(line, []byte("<<<<<<< "+taskLabel)) || bytes.HasPrefix(line, []byte(">>>>>>> "+checkoutLabel))
 }
 
 // refuseUnresolved looks for markers in every file that is to be taken, since one may have been moved.

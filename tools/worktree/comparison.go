@@ -137,6 +137,7 @@ func (c *comparison) diff(ctx context.Context, tree string, entries []git.Entry,
 	}
 	g := c.git
 	g.Tree, g.Index = tree, filepath.Join(c.scratch, "index")
+	g.Throwaway = true
 	defer os.Remove(g.Index)
 	if err := g.Set(ctx, slices.DeleteFunc(slices.Clone(entries), func(e git.Entry) bool { return !e.Present() })); err != nil {
 		return "", err

@@ -16,7 +16,7 @@ func capture(ctx context.Context, g git.Repo, entries []git.Entry, from *start) 
 	}
 	defer root.Close()
 	var gone, there []git.Entry
-	var deleted, paths []string
+	var deleted []string
 	for _, e := range entries {
 		switch info, obstacle, err := disk.Look(root, e.Path); {
 		case err != nil:
@@ -27,16 +27,11 @@ func capture(ctx context.Context, g git.Repo, entries []git.Entry, from *start) 
 			gone = append(gone, git.Entry{Path: e.Path})
 		case e.Regular() && info.Mode().IsRegular() && from.isLFS(e.Path) && pointsTo(ctx, g, e, root):
 		default:
-			there, paths = append(there, e), append(paths, e.Path)
+			there = append(there, e)
 		}
-	}
-	// Git converts line ends only if the old blob had no CRLF, so the writer must see it.
-	if err := g.Keep(ctx, there); err != nil {
-		return err
 	}
 	if err := g.Set(ctx, gone); err != nil {
 		return err
 	}
-	_, err = g.Writer().Feed(ctx, append(deleted, paths...), "update-index", "-z", "--add", "--remove", "--replace", "--stdin")
-	return err
+	return g.Add(ctx, there, deleted)
 }

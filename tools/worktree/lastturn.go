@@ -25,7 +25,6 @@ const turnFile = "turn"
 
 func (t *Tree) lastTurn() (r turnRecord) {
 	_ = readJSON(t.path(editsDir, turnFile), &r) // one that is damaged is made anew
-	r.Dir, r.Keep = t.path(editsDir), true
 	return r
 }
 
@@ -49,7 +48,7 @@ func (c *comparison) recordTurn(ctx context.Context, turn int, changes []git.Cha
 		return err
 	}
 	defer target.Close()
-	set, err := t.newEditSet(kindTurn)
+	set, err := t.journal().New(kindTurn)
 	if err != nil {
 		return err
 	}
@@ -64,12 +63,11 @@ func (c *comparison) recordTurn(ctx context.Context, turn int, changes []git.Cha
 	}
 	ended := turnRecord{Set: *set, Turn: turn}
 	if len(changes) > 0 {
-		ended.identity, err = c.identityNow(ctx), set.DataFile.Sync()
+		ended.identity = c.identityNow(ctx)
 	}
-	if err := errors.Join(err, writeJSON(t.path(editsDir, turnFile), ended)); err != nil {
+	if err := set.RecordIn(turnFile, &ended); err != nil {
 		return err
 	}
-	set.Keep = true
 	_ = os.Remove(t.path(editsDir, filepath.Base(last.Name)+".data"))
 	return nil
 }
@@ -77,8 +75,7 @@ func (c *comparison) recordTurn(ctx context.Context, turn int, changes []git.Cha
 // toUndoInPlace returns the last undo or redo, or else the last turn's changes.
 func (t *Tree) toUndoInPlace(ctx context.Context) ([]*journal.Set, error) {
 	last := t.lastTurn()
-	defer last.Close()
-	if sets, err := t.doneEditSets(); err != nil || len(sets) > 0 && sets[0].Name > last.Name {
+	if sets, err := t.journal().Done(); err != nil || len(sets) > 0 && sets[0].Name > last.Name {
 		return sets[:min(len(sets), 1)], err
 	}
 	if len(last.Edits) == 0 {
@@ -89,11 +86,15 @@ func (t *Tree) toUndoInPlace(ctx context.Context) ([]*journal.Set, error) {
 		return nil, err
 	}
 	defer c.close()
-	set, err := t.newEditSet(kindTurn)
+	ended, err := t.journal().Load(turnFile)
 	if err != nil {
 		return nil, err
 	}
-	if err := c.addStartingPoint(ctx, set, &last.Set); err != nil {
+	set, err := t.journal().New(kindTurn)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.addStartingPoint(ctx, set, ended); err != nil {
 		set.Close()
 		return nil, err
 	}
@@ -116,11 +117,6 @@ func (c *comparison) addStartingPoint(ctx context.Context, set, ended *journal.S
 		return err
 	}
 	defer start.Close()
-	blobs, err := c.git.Blobs(ctx)
-	if err != nil {
-		return err
-	}
-	defer blobs.Close()
 	nested := slices.Sorted(slices.Values(c.from.Nested))
 	for _, e := range ended.Edits {
 		path := c.task.Prefix + string(e.Path)
@@ -133,7 +129,7 @@ func (c *comparison) addStartingPoint(ctx context.Context, set, ended *journal.S
 		if err := errors.Join(err1, err2, err3); err != nil {
 			return err
 		}
-		if before, err = c.asItWas(ctx, originals, blobs, git.Entry{Path: path, Version: versions[path]}, before, after); err != nil {
+		if before, err = c.asItWas(ctx, originals, git.Entry{Path: path, Version: versions[path]}, before, after); err != nil {
 			return err
 		}
 		if err := set.Add(string(e.Path), nil, before, after); err != nil {
@@ -166,7 +162,7 @@ func (c *comparison) checkOutStart(ctx context.Context, ended *journal.Set, vers
 }
 
 // asItWas mends what a checkout of the starting point does not give back.
-func (c *comparison) asItWas(ctx context.Context, originals *originals, blobs *git.BlobReader, e git.Entry, before, after journal.Content) (journal.Content, error) {
+func (c *comparison) asItWas(ctx context.Context, originals *originals, e git.Entry, before, after journal.Content) (journal.Content, error) {
 	path := e.Path
 	if original, known := originals.byPath[path]; known {
 		return originals.Load(original)
@@ -174,20 +170,26 @@ func (c *comparison) asItWas(ctx context.Context, originals *originals, blobs *g
 	if !before.Regular() || !after.Regular() && !c.from.isLFS(path) {
 		return before, nil
 	}
-	if c.from.isLFS(path) && isPointer(before.Data) {
-		if data, found := c.task.storedLFSContent(ctx, before.Data); found {
-			before.Data = data
-		} else if !isPointer(after.Data) {
+	if c.from.isLFS(path) && isPointer(before.Data.Small()) {
+		if data, found := c.task.storedLFSContent(ctx, before.Data.Small()); found {
+			before.Data = disk.Bytes(data)
+		} else if !isPointer(after.Data.Small()) {
 			return before, errors.New(c.task.relative(path) + " is an LFS file whose content is not at hand; run git lfs fetch, and try again")
 		}
 	}
 	// A checkout may add CRs that the user's file did not have. Those that git stores were there.
-	if c.from.Converts && bytes.Contains(after.Data, []byte("\n")) && !bytes.Contains(after.Data, []byte("\r")) {
-		stored, err := blobs.Read(e.ID)
+	head, err := after.Data.Head(disk.MaxSmall)
+	if err != nil {
+		return before, err
+	}
+	hasOnlyLF := bytes.Contains(head, []byte("\n")) && !bytes.Contains(head, []byte("\r"))
+	if c.from.Converts && hasOnlyLF && !git.IsBlob(before.Data, e.ID) {
+		checkedOut, err := before.Data.ReadAll()
 		if err != nil {
 			return before, err
 		}
-		if bytes.Equal(stored, toLF(before.Data)) {
+		stored := disk.Bytes(toLF(checkedOut))
+		if git.IsBlob(stored, e.ID) {
 			before.Data = stored
 		}
 	}

@@ -33,18 +33,18 @@ type merger struct {
 	deleted  map[string]bool        // in the source
 	movedTo  map[string]fs.FileMode // the permissions that a moved file had
 	newRules bool                   // whether the source changed how git converts files
-	// journal names the results of earlier merges. Merging a change into a file
+	// earlierResults names the results of earlier merges. Merging a change into a file
 	// that already has it could conflict, or repeat it.
-	journal map[string]bool
+	earlierResults map[string]bool
 }
 
 func (c *comparison) newMerger(ctx context.Context, set *journal.Set, source string, target folderIn, changes []git.Change) (*merger, error) {
 	m := &merger{
 		comparison: c, set: set, target: target,
-		found: map[string]fs.FileInfo{}, current: map[string]git.Version{}, deleted: map[string]bool{}, journal: map[string]bool{},
+		found: map[string]fs.FileInfo{}, current: map[string]git.Version{}, deleted: map[string]bool{}, earlierResults: map[string]bool{},
 	}
 	var entries []git.Entry
-	going := deletedFiles{}
+	going := journal.DeletedFiles{}
 	for _, change := range changes {
 		m.newRules = m.newRules || filepath.Base(change.Path) == ".gitattributes"
 		if path, ok := strings.CutPrefix(change.Path, target.prefix); ok {
@@ -53,14 +53,14 @@ func (c *comparison) newMerger(ctx context.Context, set *journal.Set, source str
 				return nil, err
 			}
 			if m.found[path], m.deleted[path] = info, !change.After.Present(); m.deleted[path] {
-				going.add(path, info)
+				going.Add(path, info)
 			}
 			entries = append(entries, git.Entry{Path: change.Path, Version: change.Before})
 		}
 	}
 	entries = slices.DeleteFunc(entries, func(e git.Entry) bool {
 		path := strings.TrimPrefix(e.Path, target.prefix)
-		return !e.Present() && going.has(path, m.found[path])
+		return !e.Present() && going.Has(path, m.found[path])
 	})
 	out, err := c.diff(ctx, target.tree, entries, "-z", "--raw")
 	if err != nil {
@@ -150,11 +150,11 @@ func (m *merger) plan(ctx context.Context, c git.Change) error {
 	if ours.Regular() && c.After.Regular() {
 		after, err = m.updated(ctx, c, ours, before)
 	} else if c.After.Present() {
-		if err = checkRoom(m.target.Root, path, m.deleted); err == nil {
+		if err = journal.CheckRoom(m.target.Root, path, m.deleted); err == nil {
 			after, err = m.created(ctx, c)
 		}
 	}
-	if err != nil || after.SameData(before) && after.Mode == before.Mode {
+	if err != nil || after.Same(before) {
 		return err
 	}
 	return m.set.Add(path, found, before, after)
@@ -182,25 +182,26 @@ func (m *merger) created(ctx context.Context, c git.Change) (after journal.Conte
 		if m.from.Symlinks {
 			after.Mode = fs.ModeSymlink
 		}
-		after.Data, err = m.blobs.Read(c.After.ID)
+		after.Data, err = m.blobs.Data(c.After.ID)
 		return after, err
 	}
 	if perm, moved := m.movedTo[c.Path]; moved {
 		after.Mode, after.Umask = perm, false
 	}
-	after.Mode = withRunBit(after.Mode, c.After.Mode == git.ModeExecutable)
+	after.Mode = journal.WithRunBit(after.Mode, c.After.Mode == git.ModeExecutable)
 	after.Data, err = m.sourceData(ctx, c)
 	return after, err
 }
 
 // sourceData reads a changed file. A copy has LFS pointers where the checkout has their content.
-func (m *merger) sourceData(ctx context.Context, c git.Change) ([]byte, error) {
+func (m *merger) sourceData(ctx context.Context, c git.Change) (disk.Data, error) {
 	if m.set.Kind == kindRefresh && m.from.isLFS(c.Path) {
-		return m.blobs.Read(c.After.ID)
+		return m.blobs.Data(c.After.ID)
 	}
-	data, err := disk.ReadFile(m.source, c.Path)
-	if err == nil && m.set.Kind == kindApply && isPointer(data) {
-		return m.lfsContent(ctx, c.After.ID, data)
+	data, err := disk.FileData(m.source.OpenFile, c.Path)
+	if err == nil && m.set.Kind == kindApply && isPointer(data.Small()) {
+		content, err := m.lfsContent(ctx, c.After.ID, data.Small())
+		return disk.Bytes(content), err
 	}
 	return data, err
 }
@@ -209,14 +210,29 @@ func (m *merger) sourceData(ctx context.Context, c git.Change) ([]byte, error) {
 func (m *merger) updated(ctx context.Context, c git.Change, ours git.Version, before journal.Content) (after journal.Content, err error) {
 	after = before
 	if c.After.Mode != c.Before.Mode && c.After.Mode != ours.Mode {
-		after.Mode = withRunBit(after.Mode, c.After.Mode == git.ModeExecutable)
+		after.Mode = journal.WithRunBit(after.Mode, c.After.Mode == git.ModeExecutable)
 	}
-	mark := func(data []byte) string { return digest([]byte(c.Path + "\x00" + c.After.ID + digest(data))) }
-	if c.After.ID != c.Before.ID && c.After.ID != ours.ID && (ours.ID == c.Before.ID || !m.journal[mark(before.Data)]) {
-		if after.Data, err = m.merged(ctx, c, ours, before.Data); err != nil {
+	bringsContent := c.After.ID != c.Before.ID && c.After.ID != ours.ID
+	if !bringsContent {
+		return after, nil
+	}
+	if ours.ID != c.Before.ID {
+		mark, err := resultMark(c, before.Data)
+		if err != nil || m.earlierResults[mark] {
 			return after, err
 		}
-		m.journal[mark(after.Data)] = true
 	}
-	return after, nil
+	after.Data, err = m.merged(ctx, c, ours, before.Data)
+	if err != nil {
+		return after, err
+	}
+	mark, err := resultMark(c, after.Data)
+	m.earlierResults[mark] = true
+	return after, err
+}
+
+// resultMark stands for "this data has that change in it".
+func resultMark(c git.Change, data disk.Data) (string, error) {
+	sum, err := data.Digest()
+	return digest([]byte(c.Path + "\x00" + c.After.ID + sum)), err
 }

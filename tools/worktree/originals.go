@@ -32,7 +32,7 @@ func (s *snapshot) keepOriginals(uncommitted []git.Entry) error {
 			continue
 		}
 		if set == nil {
-			if set, err = s.task.newEditSet(kindTurn); err != nil {
+			if set, err = s.task.journal().New(kindTurn); err != nil {
 				return err
 			}
 			defer set.Close()
@@ -49,7 +49,7 @@ func (s *snapshot) keepOriginals(uncommitted []git.Entry) error {
 }
 
 func (t *Tree) loadOriginals() (*originals, error) {
-	set, err := t.loadEditSet(originalsFile)
+	set, err := t.journal().Load(originalsFile)
 	if errors.Is(err, fs.ErrNotExist) {
 		return &originals{Set: &journal.Set{}}, nil
 	} else if err != nil {

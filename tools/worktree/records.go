@@ -10,12 +10,6 @@ import (
 	"dshbridge/internal/textfile"
 )
 
-const formatVersion = 1
-
-func newerFormat(name string, version int) error {
-	return fmt.Errorf("%s has format version %d and this dshbridge reads version %d: upgrade dshbridge", name, version, formatVersion)
-}
-
 func digest(data []byte) string {
 	sum := sha256.Sum256(data)
 	return hex.EncodeToString(sum[:])

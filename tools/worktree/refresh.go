@@ -55,7 +55,7 @@ func (t *Tree) Refresh(ctx context.Context, after []*Tree) ([]Clash, error) {
 		return nil, err
 	}
 	defer target.Close()
-	set, err := t.newEditSet(kindRefresh)
+	set, err := t.journal().New(kindRefresh)
 	if err != nil {
 		return nil, err
 	}
@@ -64,21 +64,17 @@ func (t *Tree) Refresh(ctx context.Context, after []*Tree) ([]Clash, error) {
 		return nil, nothingWas("refreshed", err)
 	}
 	gitFiles := c.commitRefresh(ctx, next, changes)
-	err = t.write(ctx, target, set, func(pending string) error {
+	err = t.journal().WriteAndForget(ctx, target, set, func() error {
 		if err := c.prepareStart(context.WithoutCancel(ctx), next, changes); err != nil {
 			return err
 		}
 		// Before the starting point moves: after a kill, a copy's HEAD may be ahead of it, but never behind.
 		gitFiles.writeTo(target)
-		if err := journal.BeforeStep(); err != nil {
-			return err
-		}
-		return os.Remove(pending)
+		return journal.BeforeStep()
 	})
 	if err != nil {
 		return nil, nothingWas("refreshed", errors.Join(err, os.RemoveAll(t.path(nextStartFile))))
 	}
-	set.Keep = false
 	if err := errors.Join(journal.BeforeStep(), t.moveStart()); err != nil {
 		return nil, err
 	}

@@ -12,6 +12,7 @@ import (
 
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 )
 
 // stateFolders are the bridge's own, with its secrets and copies, if they lie in the checkout.
@@ -64,7 +65,7 @@ func (t *Tree) splitUntracked(untracked []string) (files []git.Entry, nested []s
 	state := t.stateFolders() // a .gitignore can overrule their exclusion
 	for _, name := range untracked {
 		switch path, isRepository := strings.CutSuffix(name, "/"); {
-		case !git.SafePath(path), slices.ContainsFunc(state, func(folder string) bool { return within(path, folder) }):
+		case !git.SafePath(path), journal.IsStaging(path), slices.ContainsFunc(state, func(folder string) bool { return within(path, folder) }):
 		case isRepository:
 			nested = append(nested, path)
 		default:

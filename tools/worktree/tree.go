@@ -25,8 +25,8 @@ import (
 // What Tree.Dir holds.
 const (
 	startFile     = "start.json"
-	startLockFile = "start.lock" // held while the starting point's index is replaced
-	journalFile   = "applied.json"
+	startLockFile = "start.lock"   // held while the starting point's index is replaced
+	resultsFile   = "applied.json" // see merger.earlierResults
 	turnLockFile  = "turn.lock"
 	nextStartFile = "next-start.json" // with the files at nextPath, what a refresh is about to start from
 	editsDir      = "edits"

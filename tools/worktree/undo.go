@@ -3,11 +3,8 @@ package worktree
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"dshbridge/tools/git"
 	"dshbridge/tools/journal"
 )
 
@@ -41,7 +38,7 @@ func (t *Tree) toUndo(ctx context.Context) ([]*journal.Set, error) {
 	if !t.Isolated {
 		return t.toUndoInPlace(ctx)
 	}
-	sets, err := t.doneEditSets()
+	sets, err := t.journal().Done()
 	if i := slices.IndexFunc(sets, func(s *journal.Set) bool { return s.Kind != kindApply }); i >= 0 {
 		sets = sets[:i]
 	}
@@ -50,7 +47,7 @@ func (t *Tree) toUndo(ctx context.Context) ([]*journal.Set, error) {
 
 // IsInCheckout reports whether the checkout holds the task's changes, or some of them.
 func (t *Tree) IsInCheckout() bool {
-	sets, _ := t.doneEditSets()
+	sets, _ := t.journal().Done()
 	if t.Isolated {
 		return len(sets) > 0 && sets[0].Kind == kindApply
 	}
@@ -75,59 +72,25 @@ func (t *Tree) undoSets(ctx context.Context, sets []*journal.Set) (undone Undone
 		return undone, nothingWas("undone", err)
 	}
 	kind := kindUndo
-	if undone.Redone = sets[0].Kind == kindUndo; undone.Redone {
+	undone.Redone = sets[0].Kind == kindUndo
+	if undone.Redone {
 		kind = kindRedo
 	}
-	set, conflicts, err := t.reverse(ctx, target, kind, sets...)
+	set, conflicts, err := t.journal().Reverse(ctx, target, kind, t.mergeOnDisk, sets...)
 	if err != nil {
 		return undone, err
 	}
 	defer set.Close()
-	if len(conflicts.Files) > 0 {
-		return undone, conflicts
+	refusal := ConflictError{outcome: "undone"}
+	for _, c := range conflicts {
+		_ = refusal.collect(c.Path, c.Reason)
 	}
-	if undone.Files, err = t.counted(ctx, set); err == nil {
-		err = t.writeCheckout(ctx, target, set)
+	if err := refusal.orNil(); err != nil {
+		return undone, err
+	}
+	undone.Files, err = t.counted(ctx, set)
+	if err == nil {
+		err = t.journal().Write(ctx, target, set)
 	}
 	return undone, nothingWas("undone", err)
-}
-
-// counted lists what a set changes, with counts of lines.
-func (t *Tree) counted(ctx context.Context, set *journal.Set) ([]File, error) {
-	files := filesOf(set)
-	if len(files) == 0 {
-		return files, nil
-	}
-	c, err := t.compareAt(t.Root)
-	if err != nil {
-		return nil, err
-	}
-	defer c.close()
-	g, err := c.emptyGitDir("counted", false)
-	if err != nil {
-		return nil, err
-	}
-	i, err := g.ImportTo(ctx, "HEAD", "", "dshbridge <> 0 +0000")
-	if err != nil {
-		return nil, err
-	}
-	for _, side := range []func(journal.Edit) journal.Stored{func(e journal.Edit) journal.Stored { return e.Before }, func(e journal.Edit) journal.Stored { return e.After }} {
-		i.Commit("", "")
-		for n, e := range set.Edits {
-			c, failed := set.Load(side(e))
-			err = errors.Join(err, failed)
-			i.SetData(fmt.Sprint(n), git.ModeFile, c.Data)
-		}
-	}
-	if _, err := i.Finish(err); err != nil {
-		return nil, err
-	}
-	out, err := g.Run(ctx, "diff-tree", "-z", "--numstat", "--no-renames", "HEAD^", "HEAD")
-	counts := parseNumstat(git.Fields(out))
-	for n := range files {
-		count := counts[fmt.Sprint(n)]
-		files[n].Added, files[n].Removed, files[n].Binary = count.Added, count.Removed, count.Binary
-	}
-	slices.SortFunc(files, func(a, b File) int { return strings.Compare(a.Path, b.Path) })
-	return files, err
 }
