@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"dshbridge/tools/git"
+	"dshbridge/tools/worktree/include"
 )
 
 const encodingAttribute = "working-tree-encoding"
@@ -13,7 +14,7 @@ const encodingAttribute = "working-tree-encoding"
 func (s *snapshot) pinAttributes(context.Context) error {
 	rules := "* !diff !ident !" + encodingAttribute + "\n"
 	for path, encoding := range s.encodings {
-		rules += git.Quote("/"+globEscaper.Replace(path)) + " " + encodingAttribute + "=" + encoding + "\n"
+		rules += git.Quote(include.Literal(path)) + " " + encodingAttribute + "=" + encoding + "\n"
 	}
 	return addRules(s.git, "info/attributes", rules)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"dshbridge/tools/git"
@@ -22,10 +23,70 @@ func (s *snapshot) readBase(ctx context.Context) error {
 		return err
 	}
 	if _, err := s.git.Run(ctx, "read-tree", s.baseCommit); err != nil {
+		if ctx.Err() == nil && s.repo.isPartialClone() {
+			return s.unfetchedError("the folders")
+		}
 		return err
 	}
-	s.Nested, s.LFS, s.omitted, s.sparse = nil, nil, nil, nil
-	return s.cleanIndex(ctx)
+	if err := s.applySparseCheckout(ctx); err != nil {
+		return err
+	}
+	s.Nested = nil
+	s.LFS = nil
+	s.omitted = nil
+	s.sparse = nil
+	if err := s.cleanIndex(ctx); err != nil {
+		return err
+	}
+	return s.refuseUnfetched(ctx)
+}
+
+// applySparseCheckout marks the base's files that the user's sparse checkout would leave out.
+func (s *snapshot) applySparseCheckout(ctx context.Context) error {
+	patterns := disk.ReadSmall(filepath.Join(s.repo.dir, "info", "sparse-checkout"))
+	if patterns == "" || !s.repo.enabled("core.sparsecheckout", false) {
+		return nil
+	}
+	// In a git directory and an empty working tree of its own, git changes nothing but the index.
+	g := s.git
+	g.Tree = s.task.path("sparse")
+	g.Dir = filepath.Join(g.Tree, ".git")
+	defer os.RemoveAll(g.Tree)
+	files := s.repo.skeleton(s.git.Dir)
+	files["config"] += privateConfig + s.repo.carried("core.sparsecheckout", "core.sparsecheckoutcone")
+	files["info/sparse-checkout"] = patterns
+	if err := disk.WriteFiles(g.Dir, files); err != nil {
+		return err
+	}
+	_, err := g.Run(ctx, "sparse-checkout", "reapply")
+	return err
+}
+
+// refuseUnfetched fails if a partial clone lacks the content of one of the base's files.
+func (s *snapshot) refuseUnfetched(ctx context.Context) error {
+	if !s.repo.isPartialClone() {
+		return nil
+	}
+	entries, err := s.git.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	ids := make([]string, len(entries))
+	for i, e := range entries {
+		ids[i] = e.ID
+	}
+	missing, err := missingObjects(ctx, s.git, ids)
+	for _, e := range entries {
+		if missing[e.ID] {
+			return s.unfetchedError(e.Path)
+		}
+	}
+	return err
+}
+
+func (s *snapshot) unfetchedError(what string) error {
+	return fmt.Errorf("this partial clone has not fetched %s of base %q, and a copy fetches nothing; check that base out once, and try again",
+		what, s.task.options.Base)
 }
 
 // resolveBase finds the commit and the branch that CopyOptions.Base names.
@@ -47,14 +108,18 @@ func (s *snapshot) resolveBase(ctx context.Context) error {
 		out, _ := g.Run(ctx, append([]string{"rev-parse", "-q", "--verify"}, options...)...)
 		return strings.TrimSpace(out)
 	}
-	if s.baseCommit = resolve("--end-of-options", base+"^{commit}"); s.baseCommit == "" || strings.HasPrefix(base, "^") {
-		if remote := "origin/" + base; resolve("--end-of-options", remote+"^{commit}") != "" {
+	s.baseCommit = resolve("--end-of-options", base+"^{commit}")
+	if s.baseCommit == "" || strings.HasPrefix(base, "^") {
+		remote := "origin/" + base
+		if resolve("--end-of-options", remote+"^{commit}") != "" {
 			return fmt.Errorf("base %q is no local branch; give %s", base, remote)
 		}
 		return fmt.Errorf("base %q is no branch, tag or commit of this repository; check the name, or fetch it first", base)
 	}
-	if name := resolve("--symbolic-full-name", "--end-of-options", base); within(name, "refs/heads") {
-		s.baseBranch, s.Branch = name, refNames.Replace(name)
+	name := resolve("--symbolic-full-name", "--end-of-options", base)
+	if within(name, "refs/heads") {
+		s.baseBranch = name
+		s.Branch = refNames.Replace(name)
 	} else if _, err := g.Run(ctx, "merge-base", "--is-ancestor", s.baseCommit, "HEAD"); err == nil {
 		s.Branch = branchOf(ctx, g, s.repo) // an earlier commit of the user's branch
 	} else {

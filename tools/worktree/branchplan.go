@@ -79,6 +79,9 @@ func (c *comparison) planBranch(ctx context.Context, picked *selection, title st
 
 	for _, change := range picked.changes {
 		last[change.Path] = change.After
+		if c.isCommittedThroughLFS(ctx, picked.history, now[change.Path], change.After) {
+			delete(last, change.Path)
+		}
 	}
 	rest := plannedCommit{message: cmp.Or(strings.TrimSpace(title), "Work of a delegated task") + "\n"}
 	for _, path := range slices.Sorted(maps.Keys(last)) {

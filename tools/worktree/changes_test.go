@@ -86,12 +86,12 @@ func TestLFS(t *testing.T) {
 	pointer := "version https://git-lfs.github.com/spec/v1\noid sha256:" + digest([]byte("large\n")) + "\nsize 6\n"
 	f := setUp(t, `echo 'big filter=lfs' > .gitattributes; printf '`+pointer+`' > big;`+committed+`echo large > big`)
 	inPlace, task := f.begin("", false), f.begin("", true)
-	equal(t, []string{"big (LFS content)"}, task.NotCopied)
-	equal(t, pointer, f.sh(task.Workdir, `cat big`))
+	equal(t, nil, task.NotCopied)
+	equal(t, "large\n", f.sh(task.Workdir, `cat big`))
 	f.sh(f.dir, `touch big`)
 	equal(t, "", f.changes(inPlace)+f.changes(task))
 
-	f.sh(task.Workdir, `echo junk >> big`)
+	f.sh(task.Workdir, `git show HEAD:big > big; echo junk >> big`)
 	equal(t, []string{"big"}, f.conflicts(task))
 	f.sh(task.Workdir, `echo larger > big`)
 	f.apply(task)

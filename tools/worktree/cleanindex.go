@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"fmt"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +22,11 @@ func (s *snapshot) cleanIndex(ctx context.Context) error {
 	for _, e := range entries {
 		if !git.SafePath(e.Path) {
 			return fmt.Errorf("git's index holds the unsafe path %q; remove it with git rm --cached", e.Path)
+		}
+		if path.Base(e.Path) == ".gitignore" && within(e.Path, s.git.Only) {
+			if err := refuseUTF16(filepath.Join(s.repo.root, e.Path)); err != nil {
+				return err
+			}
 		}
 		s.Converts = s.Converts || strings.HasSuffix(e.Path, ".gitattributes")
 	}

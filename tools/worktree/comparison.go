@@ -28,7 +28,7 @@ type comparison struct {
 	links   []string       // set by candidates: the ignoredLinks that it passed over
 	ignored []disk.RawPath // likewise, the ignored files and folders
 
-	lfsPaths map[string][]string // where the starting point has each LFS pointer, once that is needed
+	lfs *lfsContents // once that is needed
 }
 
 func (t *Tree) compare(ctx context.Context) (*comparison, error) {
@@ -105,6 +105,10 @@ func (c *comparison) candidates(ctx context.Context) ([]git.Entry, error) {
 	})
 	candidates, nested, ignored, err := c.task.scan(ctx, c.git)
 	if err := errors.Join(err, group.Wait()); err != nil {
+		return nil, err
+	}
+	candidates, err = c.withoutStandIns(ctx, candidates)
+	if err != nil {
 		return nil, err
 	}
 	inside, err := c.task.insideNested(ctx, c.git, c.scratch, nested, c.from)

@@ -8,52 +8,90 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
 )
 
-// makeCopy checks the starting point out, and gives it a repository that has
-// the user's refs and shares the borrowed objects.
-func (s *snapshot) makeCopy(ctx context.Context) error {
+// makeCopy checks the starting point out, and makes it behave like the checkout.
+func (s *snapshot) makeCopy(ctx context.Context) (err error) {
 	t := s.task
 	t.Workdir = filepath.Join(t.tree(), t.Prefix)
 	g := t.git(t.tree())
-	dir := filepath.Join(g.Tree, ".git")
-	files := s.repo.skeleton(g.Dir)
-	files["config"] += s.repo.carried("extensions.refstorage", "user.name", "user.email") + "[submodule]\n\tactive = .\n"
-	files["info/exclude"] += s.utf16Ignores + s.includedRules()
-	files["objects/info/alternates"] = git.Quote(filepath.ToSlash(g.Objects)) + "\n" + git.Quote(filepath.ToSlash(g.Alternates[0])) + "\n"
-	if err := disk.WriteFiles(dir, files); err != nil {
+	s.copiedAt, err = t.fileSystemTime()
+	if err != nil {
 		return err
 	}
-	if err := s.repo.copyRefs(dir); err != nil {
+	if err := s.createCopysGitDir(g); err != nil {
 		return err
 	}
 	if _, err := g.Run(ctx, "checkout-index", "--all", "--index"); err != nil {
 		return err
 	}
-	if err := s.matchLineEnds(ctx, g); err != nil {
+	root, err := os.OpenRoot(g.Tree)
+	if err != nil {
 		return err
 	}
-	if err := s.makeEmptyFolders(g.Tree); err != nil {
+	defer root.Close()
+	entries, err := g.Entries(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.matchLineEnds(ctx, g, entries); err != nil {
+		return err
+	}
+	filled, err := s.fillLFS(ctx, root, entries)
+	if err != nil {
+		return err
+	}
+	links, err := s.redirectLinks(ctx, root, entries)
+	if err != nil {
+		return err
+	}
+	if err := s.makeEmptyFolders(root); err != nil {
 		return err
 	}
 	if err := s.fillSubmodules(ctx); err != nil {
 		return err
 	}
+	if err := s.linkNeighbours(); err != nil {
+		return err
+	}
+	return s.fillCopysRepository(ctx, g, filled, links)
+}
+
+// createCopysGitDir gives the copy a repository that has the user's refs and shares the borrowed objects.
+func (s *snapshot) createCopysGitDir(g git.Repo) error {
+	dir := filepath.Join(g.Tree, ".git")
+	files := s.repo.skeleton(g.Dir)
+	files["config"] += s.repo.copyConfig()
+	files["info/exclude"] += s.includedRules()
+	for _, objects := range slices.Concat([]string{g.Objects, g.Alternates[0]}, s.lendLFSObjects()) {
+		files["objects/info/alternates"] += git.Quote(filepath.ToSlash(objects)) + "\n"
+	}
+	if err := disk.WriteFiles(dir, files); err != nil {
+		return err
+	}
+	return s.repo.copyRefs(dir)
+}
+
+// fillCopysRepository gives the copy's own git an index and a HEAD by which nothing is modified.
+func (s *snapshot) fillCopysRepository(ctx context.Context, g git.Repo, filledLFS []git.Entry, redirectedLinks []string) error {
+	dir := filepath.Join(g.Tree, ".git")
 	if err := disk.CopyIfPresent(g.Index, filepath.Join(dir, "index")); err != nil {
 		return err
 	}
 	g.Index = filepath.Join(dir, "index")
-	if err := g.Set(ctx, s.omitted); err != nil {
+	// Setting an LFS file makes git forget the pointer's size, and ask git-lfs about it.
+	if err := g.Set(ctx, slices.Concat(s.omitted, filledLFS)); err != nil {
 		return err
 	}
-	if _, err := g.Feed(ctx, s.sparse, "update-index", "-z", "--skip-worktree", "--stdin"); err != nil {
+	if _, err := g.Feed(ctx, slices.Concat(s.sparse, redirectedLinks), "update-index", "-z", "--skip-worktree", "--stdin"); err != nil {
 		return err
 	}
-	g.Dir = dir // which holds nothing yet but what was written above
+	g.Dir = dir // which holds nothing yet but what the bridge wrote
 	if err := s.headToBase(ctx, g); err != nil {
 		return err
 	}
@@ -65,7 +103,9 @@ const uncommittedMessage = "Uncommitted work from before this task\n"
 // commitUncommitted makes the copy's HEAD the starting point, so that an agent that drops its
 // attempt does not drop the user's work with it.
 func (s *snapshot) commitUncommitted(ctx context.Context, g git.Repo) error {
-	if s.Commit, s.Created = g.Head(ctx), s.repo.created(); s.baseCommit == "" {
+	s.Commit = g.Head(ctx)
+	s.Created = s.repo.created()
+	if s.baseCommit == "" {
 		s.Branch = branchOf(ctx, g, s.repo)
 	}
 	changes, err := g.Uncommitted(ctx, s.Commit)
@@ -104,17 +144,14 @@ func (r *repository) copyRefs(to string) error {
 
 // matchLineEnds gives files the line ends that the user's have, where a fresh
 // checkout chose others: a script with LF must not come out with CRLF.
-func (s *snapshot) matchLineEnds(ctx context.Context, g git.Repo) error {
+func (s *snapshot) matchLineEnds(ctx context.Context, g git.Repo, entries []git.IndexEntry) error {
 	if !s.Converts {
 		return nil
 	}
-	entries, err := g.Entries(ctx)
-	if err != nil {
-		return err
-	}
 	var rewritten []git.Entry
 	for _, e := range entries {
-		original, copied := filepath.Join(s.repo.root, e.Path), filepath.Join(g.Tree, e.Path)
+		original := filepath.Join(s.repo.root, e.Path)
+		copied := filepath.Join(g.Tree, e.Path)
 		if !e.Regular() || s.isLFS(e.Path) {
 			continue
 		}
@@ -135,12 +172,7 @@ func (s *snapshot) matchLineEnds(ctx context.Context, g git.Repo) error {
 }
 
 // makeEmptyFolders makes those that a checkout leaves out: the submodules', and perhaps the task's own.
-func (s *snapshot) makeEmptyFolders(tree string) error {
-	root, err := os.OpenRoot(tree)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
+func (s *snapshot) makeEmptyFolders(root *os.Root) error {
 	for _, path := range s.Nested {
 		_ = root.MkdirAll(string(path), 0o777) // a file may have taken its place
 	}
@@ -148,7 +180,8 @@ func (s *snapshot) makeEmptyFolders(tree string) error {
 	if own == "" {
 		return nil
 	}
-	if err := root.MkdirAll(own, 0o777); s.baseCommit == "" || isFolderIn(tree, own) {
+	err := root.MkdirAll(own, 0o777)
+	if s.baseCommit == "" || isFolderIn(root.Name(), own) {
 		return err
 	}
 	return fmt.Errorf("%s is no folder in base %s; give another base, or a folder above it", own, s.task.options.Base)

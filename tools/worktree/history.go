@@ -78,7 +78,7 @@ func (c *comparison) history(ctx context.Context) (h history, err error) {
 	for _, id := range tips {
 		ids = append(ids, id)
 	}
-	isNew, err := c.lacks(ctx, ids)
+	isNew, err := missingObjects(ctx, c.git, ids) // the store has all that the user or the bridge made
 	if err != nil {
 		return history{}, err
 	}
@@ -129,9 +129,9 @@ func (h *history) tips(ctx context.Context) map[string]string {
 	return tips
 }
 
-// lacks picks the objects that the agent made: the store has all that the user or the bridge did.
-func (c *comparison) lacks(ctx context.Context, ids []string) (map[string]bool, error) {
-	cmd := c.git.Command(ctx, "cat-file", "--batch-check")
+// missingObjects picks the objects that g does not have.
+func missingObjects(ctx context.Context, g git.Repo, ids []string) (map[string]bool, error) {
+	cmd := g.Command(ctx, "cat-file", "--batch-check")
 	cmd.Stdin = strings.NewReader(strings.Join(ids, "\n"))
 	out, err := git.Output(ctx, cmd)
 	missing := map[string]bool{}

@@ -5,15 +5,14 @@ import (
 	"errors"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
-	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/note"
-	"dshbridge/tools/internal/project"
+	"dshbridge/tools/worktree/include"
 )
 
 // CopyOptions say what a private copy holds, if not just the checkout as it is.
@@ -29,7 +28,7 @@ func (s *snapshot) listIgnored(ctx context.Context) (err error) {
 
 // chooseIncluded finds the ignored files and folders that the copy is to have.
 func (s *snapshot) chooseIncluded(ctx context.Context) error {
-	lines, err := project.Include(s.repo.root)
+	lines, err := include.ReadList(s.repo.root)
 	if err != nil {
 		return err
 	}
@@ -37,36 +36,17 @@ func (s *snapshot) chooseIncluded(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.patterns = append(own, s.patterns...)
-	var reached []disk.RawPath
-	var unsearched []string // git enters no folder that matches
-	for _, ignored := range s.Ignored {
-		if s.patterns.Reach(string(ignored)) {
-			reached = append(reached, ignored)
-		} else if strings.HasSuffix(string(ignored), "/") {
-			unsearched = append(unsearched, include.Literal(string(ignored)))
-		}
+	s.patterns = append(own.From(s.below), s.patterns...)
+	ignored := make([]string, len(s.Ignored))
+	for i, path := range s.Ignored {
+		ignored[i] = string(path)
 	}
-	if len(reached) == 0 {
-		return nil
+	chosen, err := s.patterns.Choose(s.repo.root, s.below, ignored, func(patterns, paths []string) (map[string]bool, error) {
+		return git.Match(ctx, s.task.Dir, patterns, paths)
+	})
+	for _, path := range chosen {
+		s.Included = append(s.Included, disk.RawPath(path))
 	}
-	file := filepath.Join(s.git.Dir, "info", "include")
-	if err := os.WriteFile(file, []byte(strings.Join(slices.Concat(s.patterns, unsearched), "\n")+"\n"), 0o600); err != nil {
-		return err
-	}
-	matched, err := listExcluded(ctx, s.git, "--exclude-from="+file)
-	slices.Sort(reached)
-	slices.Sort(matched)
-	// What is both matched and ignored is the deeper of the two.
-	for _, pair := range [][2][]disk.RawPath{{matched, reached}, {reached, matched}} {
-		for _, path := range pair[0] {
-			if covers(pair[1], string(path)) {
-				s.Included = append(s.Included, path)
-			}
-		}
-	}
-	slices.Sort(s.Included)
-	s.Included = slices.Compact(s.Included)
 	return err
 }
 
@@ -87,7 +67,8 @@ func listExcluded(ctx context.Context, g git.Repo, rules string) (excluded []dis
 func covers(sorted []disk.RawPath, name string) bool {
 	for name = strings.TrimSuffix(name, "/"); name != "." && name != "/"; name = path.Dir(name) {
 		_, asFile := slices.BinarySearch(sorted, disk.RawPath(name))
-		if _, asFolder := slices.BinarySearch(sorted, disk.RawPath(name+"/")); asFile || asFolder {
+		_, asFolder := slices.BinarySearch(sorted, disk.RawPath(name+"/"))
+		if asFile || asFolder {
 			return true
 		}
 	}
@@ -109,18 +90,23 @@ func (s *snapshot) bringIncluded(ctx context.Context) error {
 		return nil
 	}
 	state := s.task.stateFolders()
-	copier := include.Copier{From: s.repo.root, To: s.task.tree(), Skip: func(name string) bool {
-		return !git.SafePath(path.Base(name)) || isOwnFolder(path.Base(name)) || slices.Contains(state, name)
-	}}
+	copier := include.Copier{
+		From:     s.repo.root,
+		To:       s.task.tree(),
+		Redirect: s.top.redirect(),
+		Skip:     func(name string) bool { return isOwnFolder(path.Base(name)) || slices.Contains(state, name) },
+		Latest:   s.copiedAt.Add(-10 * time.Millisecond), // a tick of the file system's clock
+	}
 	paths := make([]string, len(s.Included))
 	for i, path := range s.Included {
 		paths[i] = string(path)
 	}
 	err := copier.Copy(ctx, paths)
 	for _, path := range copier.Environments {
-		s.missing[lacksEnvironment] = append(s.missing[lacksEnvironment], path+"/")
+		s.lack(lacksEnvironment, path+"/")
 	}
-	s.missing[lacksUncopyable] = append(s.missing[lacksUncopyable], copier.Failed...)
+	s.lack(lacksCompiled, copier.Compiled...)
+	s.lack(lacksUncopyable, copier.Failed...)
 	return err
 }
 

@@ -25,6 +25,7 @@ func capture(ctx context.Context, g git.Repo, entries []git.Entry, from *start) 
 			deleted = append(deleted, e.Path)
 		case !disk.Storable(info):
 			gone = append(gone, git.Entry{Path: e.Path})
+		case from.StandIns.isUntouched(root, e):
 		case e.Regular() && info.Mode().IsRegular() && from.isLFS(e.Path) && pointsTo(ctx, g, e, root):
 		default:
 			there = append(there, e)

@@ -171,7 +171,7 @@ func (c *comparison) asItWas(ctx context.Context, originals *originals, e git.En
 		return before, nil
 	}
 	if c.from.isLFS(path) && isPointer(before.Data.Small()) {
-		if data, found := c.task.storedLFSContent(ctx, before.Data.Small()); found {
+		if data, found := c.storedLFSContent(ctx, before.Data.Small()); found {
 			before.Data = disk.Bytes(data)
 		} else if !isPointer(after.Data.Small()) {
 			return before, errors.New(c.task.relative(path) + " is an LFS file whose content is not at hand; run git lfs fetch, and try again")

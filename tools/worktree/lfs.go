@@ -5,139 +5,128 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"regexp"
 
-	"dshbridge/internal/atomicfile"
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
 )
 
-// The LFS filter is never run. This file does the little of its work that tasks need.
+// The bridge never runs the LFS filter. A starting point has the pointers of LFS files, and a copy their content.
+// This file reads and writes pointers and LFS objects.
 
 func isPointer(data []byte) bool { return bytes.HasPrefix(data, []byte("version https://git-lfs")) }
 
-var (
-	oidLine      = regexp.MustCompile(`(?m)^oid sha256:([0-9a-f]{64})\r?$`)
-	wholePointer = regexp.MustCompile(`^version \S+\r?\n(ext-.*\n)*oid sha256:[0-9a-f]{64}\r?\nsize \d+(\r?\n)?$`)
-)
+const maxPointerBytes = 1024
 
-const errPointerEdited = conflict("the task edited the LFS pointer, not the content")
+var wholePointer = regexp.MustCompile(`^version https://git-lfs\S+\r?\n(?:ext-.*\n)*oid sha256:([0-9a-f]{64})\r?\nsize (\d+)(?:\r?\n)?$`)
 
-// oidOf returns the SHA-256 of the content that a pointer stands for, or nothing.
-func oidOf(pointer []byte) string {
-	if !isPointer(pointer) {
-		return ""
+// A pointer stands for the content with a SHA-256 and a size, both as text.
+type pointer struct{ oid, size string }
+
+func parsePointer(data []byte) (pointer, bool) {
+	if len(data) > maxPointerBytes {
+		return pointer{}, false
 	}
-	if match := oidLine.FindSubmatch(pointer); match != nil {
-		return string(match[1])
+	match := wholePointer.FindSubmatch(data)
+	if match == nil {
+		return pointer{}, false
 	}
-	return ""
+	return pointer{string(match[1]), string(match[2])}, true
+}
+
+// readPointer reports whether a file is a pointer.
+func readPointer(name string) (pointer, bool) {
+	info, err := os.Lstat(name)
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxPointerBytes {
+		return pointer{}, false
+	}
+	return parsePointer([]byte(disk.ReadSmall(name)))
+}
+
+func pointerTo(content io.Reader) (pointer, error) {
+	sum := sha256.New()
+	size, err := io.Copy(sum, content)
+	return pointer{fmt.Sprintf("%x", sum.Sum(nil)), fmt.Sprint(size)}, err
+}
+
+func (p pointer) text() []byte {
+	return fmt.Appendf(nil, "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %s\n", p.oid, p.size)
+}
+
+// isOf reports whether a file has the content that p stands for.
+func (p pointer) isOf(name string) bool {
+	file, info, err := disk.OpenRegular(os.OpenFile, name)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	if fmt.Sprint(info.Size()) != p.size {
+		return false
+	}
+	found, err := pointerTo(file)
+	return err == nil && found == p
 }
 
 // pointsTo reports whether e is the LFS pointer to the file at its path.
 func pointsTo(ctx context.Context, g git.Repo, e git.Entry, root *os.Root) bool {
-	pointer, err := g.Run(ctx, "cat-file", "blob", e.ID)
-	if err != nil || !isPointer([]byte(pointer)) {
-		return false
+	blob, _ := g.Run(ctx, "cat-file", "blob", e.ID) // which is no pointer if it cannot be read
+	p, isWhole := parsePointer([]byte(blob))
+	return isWhole && p.isOf(filepath.Join(root.Name(), e.Path))
+}
+
+// An lfsStore is a folder of LFS objects, such as .git/lfs.
+type lfsStore string
+
+func (r *repository) lfsStore() lfsStore {
+	return lfsStore(resolve(r.common, cmp.Or(r.settings["lfs.storage"], "lfs")))
+}
+
+// lfsStore has the content of the user's uncommitted LFS files. Git-lfs looks for one beside each
+// of a repository's alternates, so that of the copy finds it.
+func (t *Tree) lfsStore() lfsStore { return lfsStore(t.path(gitDir, "lfs")) }
+
+func (s lfsStore) path(p pointer) string {
+	return filepath.Join(string(s), "objects", p.oid[:2], p.oid[2:4], p.oid)
+}
+
+// has goes by an object's name and size, as git-lfs does.
+func (s lfsStore) has(p pointer) bool {
+	info, err := os.Stat(s.path(p))
+	return err == nil && fmt.Sprint(info.Size()) == p.size
+}
+
+// add stores content, whole or not at all.
+func (s lfsStore) add(content io.Reader) (pointer, error) {
+	folder := filepath.Join(string(s), "tmp")
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return pointer{}, err
 	}
-	file, info, err := disk.OpenRegular(root.OpenFile, e.Path)
+	file, err := os.CreateTemp(folder, "object")
 	if err != nil {
-		return false
+		return pointer{}, err
 	}
-	defer file.Close()
-	if !bytes.Contains([]byte(pointer), fmt.Appendf(nil, "\nsize %d\n", info.Size())) {
-		return false
+	defer os.Remove(file.Name())
+	p, err := pointerTo(io.TeeReader(content, file))
+	err = errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close())
+	if err != nil || s.has(p) {
+		return p, err
 	}
-	sum := sha256.New()
-	_, err = io.Copy(sum, file)
-	return err == nil && oidOf([]byte(pointer)) == fmt.Sprintf("%x", sum.Sum(nil))
+	if err := os.MkdirAll(filepath.Dir(s.path(p)), 0o777); err != nil {
+		return p, err
+	}
+	return p, os.Rename(file.Name(), s.path(p))
 }
 
-func (r *repository) lfsObject(oid string) string {
-	return filepath.Join(resolve(r.common, cmp.Or(r.settings["lfs.storage"], "lfs")), "objects", oid[:2], oid[2:4], oid)
-}
-
-// storedLFSContent looks for what a pointer stands for among the checkout's LFS objects.
-func (t *Tree) storedLFSContent(ctx context.Context, pointer []byte) ([]byte, bool) {
-	repo, err := t.repository(ctx)
-	oid := oidOf(pointer)
-	if err != nil || oid == "" {
-		return nil, false
-	}
-	return readLFSContent(repo.lfsObject(oid), oid)
-}
-
-func readLFSContent(name, oid string) ([]byte, bool) {
+func (s lfsStore) addFile(name string) (pointer, error) {
 	file, _, err := disk.OpenRegular(os.OpenFile, name)
 	if err != nil {
-		return nil, false
+		return pointer{}, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(file)
-	return data, err == nil && digest(data) == oid
-}
-
-// storeLFSContent puts content among the checkout's LFS objects, and returns its pointer.
-func (r *repository) storeLFSContent(data []byte) (pointer []byte, err error) {
-	oid := digest(data)
-	if name := r.lfsObject(oid); !disk.Exists(name) {
-		if err = os.MkdirAll(filepath.Dir(name), 0o777); err == nil {
-			err = atomicfile.Write(name, data)
-		}
-	}
-	return fmt.Appendf(nil, "version https://git-lfs.github.com/spec/v1\noid sha256:%s\nsize %d\n", oid, len(data)), err
-}
-
-// lfsContent returns what to write for a pointer that the task has moved or copied: the content,
-// unless the user has none either.
-func (c *comparison) lfsContent(ctx context.Context, id string, pointer []byte) ([]byte, error) {
-	if len(c.from.LFS) > 0 && !wholePointer.Match(pointer) {
-		return nil, errPointerEdited
-	}
-	if c.lfsPaths == nil {
-		versions, err := c.git.Versions(ctx)
-		if err != nil {
-			return nil, err
-		}
-		c.lfsPaths = map[string][]string{}
-		for _, path := range c.from.LFS {
-			known := versions[string(path)].ID
-			c.lfsPaths[known] = append(c.lfsPaths[known], string(path))
-		}
-	}
-	for _, path := range c.lfsPaths[id] {
-		if data, found := readLFSContent(filepath.Join(c.task.Root, path), oidOf(pointer)); found {
-			return data, nil
-		}
-	}
-	if data, found := c.task.storedLFSContent(ctx, pointer); found {
-		return data, nil
-	}
-	for _, path := range c.lfsPaths[id] {
-		if !isPointer([]byte(disk.ReadSmall(filepath.Join(c.task.Root, path)))) {
-			return nil, conflict("an LFS pointer to what " + c.task.relative(path) + " no longer holds")
-		}
-	}
-	return pointer, nil
-}
-
-// asCommitted returns what a branch holds for a file's bytes: a pointer for LFS content, and the content
-// for a pointer that has been moved out of LFS.
-func (c *comparison) asCommitted(ctx context.Context, r *repository, e git.Entry, filter string, data []byte) ([]byte, error) {
-	switch {
-	case !e.Regular() || len(data) == 0:
-	case !isPointer(data):
-		if filter == "lfs" && r.hasFilter(filter) {
-			return r.storeLFSContent(data)
-		}
-	case filter != "lfs" && len(c.from.LFS) > 0:
-		return c.lfsContent(ctx, e.ID, data)
-	case filter == "lfs" && !wholePointer.Match(data):
-		return nil, errPointerEdited
-	}
-	return data, nil
+	return s.add(file)
 }

@@ -142,6 +142,9 @@ func (m *merger) plan(ctx context.Context, c git.Change) error {
 	case differs && (!ours.Regular() || !c.Before.Regular() || !c.After.Regular()):
 		return conflict("changed on both sides")
 	}
+	if err := m.refuseEditedPointerIn(ctx, c); err != nil {
+		return err
+	}
 	before, err := journal.ReadContent(m.target.Root, path, found)
 	if err != nil {
 		return err
@@ -183,6 +186,9 @@ func (m *merger) created(ctx context.Context, c git.Change) (after journal.Conte
 			after.Mode = fs.ModeSymlink
 		}
 		after.Data, err = m.blobs.Data(c.After.ID)
+		if m.set.Kind == kindRefresh && m.from.Symlinks {
+			after.Data = disk.Bytes([]byte(m.refreshedLink(c, string(after.Data.Small()))))
+		}
 		return after, err
 	}
 	if perm, moved := m.movedTo[c.Path]; moved {
@@ -193,14 +199,11 @@ func (m *merger) created(ctx context.Context, c git.Change) (after journal.Conte
 	return after, err
 }
 
-// sourceData reads a changed file. A copy has LFS pointers where the checkout has their content.
+// sourceData reads a changed file. No LFS pointer of a task's is written where the user has its content.
 func (m *merger) sourceData(ctx context.Context, c git.Change) (disk.Data, error) {
-	if m.set.Kind == kindRefresh && m.from.isLFS(c.Path) {
-		return m.blobs.Data(c.After.ID)
-	}
 	data, err := disk.FileData(m.source.OpenFile, c.Path)
 	if err == nil && m.set.Kind == kindApply && isPointer(data.Small()) {
-		content, err := m.lfsContent(ctx, c.After.ID, data.Small())
+		content, err := m.lfsContent(ctx, data.Small())
 		return disk.Bytes(content), err
 	}
 	return data, err

@@ -25,7 +25,7 @@ func (m *merger) merged(ctx context.Context, c git.Change, ours git.Version, onD
 		return disk.Data{}, err
 	}
 	if m.set.Kind == kindApply && isPointer(result.Small()) && !isPointer(onDisk.Small()) {
-		content, err := m.lfsContent(ctx, c.After.ID, result.Small())
+		content, err := m.lfsContent(ctx, result.Small())
 		if err == nil && isPointer(content) && isPointer(stored.Small()) {
 			err = errPointerEdited
 		}

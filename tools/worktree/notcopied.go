@@ -10,13 +10,14 @@ import (
 	"strings"
 
 	"dshbridge/tools/internal/disk"
-	"dshbridge/tools/internal/include"
+	"dshbridge/tools/worktree/include"
 )
 
 // The reasons for which a copy lacks a path.
 const (
 	lacksEnvironment = iota
 	lacksIgnored
+	lacksCompiled
 	lacksUncopyable
 	lacksRepository
 	lacksLFS
@@ -25,13 +26,18 @@ const (
 var reasons = [...]string{
 	lacksEnvironment: "Python virtual environment: it would test the original's code",
 	lacksIgnored:     "ignored",
+	lacksCompiled:    "compiled with the original's path: build it again",
 	lacksUncopyable:  "could not be copied",
 	lacksRepository:  "submodule or nested repository",
-	lacksLFS:         "LFS content",
+	lacksLFS:         "LFS content that the checkout has not fetched",
 }
 
 // lacks holds paths by their reason.
 type lacks [len(reasons)][]string
+
+func (s *snapshot) lack(reason int, paths ...string) {
+	s.missing[reason] = append(s.missing[reason], paths...)
+}
 
 func (s *snapshot) lacks() (all lacks) {
 	add := func(reason int, path disk.RawPath) { all[reason] = append(all[reason], string(path)) }
@@ -48,9 +54,6 @@ func (s *snapshot) lacks() (all lacks) {
 		if !covers(s.Submodules, string(path)) {
 			add(lacksRepository, path)
 		}
-	}
-	for _, path := range s.LFS {
-		add(lacksLFS, path)
 	}
 	for reason, paths := range s.missing {
 		all[reason] = slices.Compact(slices.Sorted(slices.Values(append(all[reason], paths...))))
@@ -102,7 +105,8 @@ func (s *snapshot) nameNotCopied(context.Context) error {
 		for _, path := range paths[:min(len(paths), maxNames)] {
 			t.NotCopied = append(t.NotCopied, fmt.Sprintf("%s (%s)", t.relative(path), reasons[reason]))
 		}
-		if more := len(paths) - maxNames; more > 0 {
+		more := len(paths) - maxNames
+		if more > 0 {
 			t.NotCopied = append(t.NotCopied, fmt.Sprintf("%d more (%s)", more, reasons[reason]))
 		}
 	}

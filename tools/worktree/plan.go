@@ -10,7 +10,7 @@ import (
 	"unicode"
 
 	"dshbridge/tools/internal/disk"
-	"dshbridge/tools/internal/include"
+	"dshbridge/tools/worktree/include"
 )
 
 // Plan says where a task will work, and reads none of its files. With isolate it refuses what cannot

@@ -102,7 +102,7 @@ func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []git.Change, 
 	s.setUp()
 	s.git.Dir = filepath.Join(c.scratch, "now")
 	s.git.Index = filepath.Join(s.git.Dir, "index")
-	for _, step := range []func(context.Context) error{s.createGitDir, s.borrowObjects, s.addUTF16Rules, s.cleanIndex, s.pinAttributes, s.addUncommitted} {
+	for _, step := range []func(context.Context) error{s.createGitDir, s.borrowObjects, s.cleanIndex, s.pinAttributes, s.addUncommitted} {
 		if err := step(ctx); err != nil {
 			return nil, nil, err
 		}
@@ -130,6 +130,10 @@ func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []git.Change, 
 }
 
 func (c *comparison) planRefresh(ctx context.Context, target *os.Root, set *journal.Set, changes []git.Change) error {
+	changes, err := c.withLFSContent(ctx, changes)
+	if err != nil {
+		return err
+	}
 	m, err := c.newMerger(ctx, set, c.task.Root, folderIn{target, c.git.Tree, ""}, changes)
 	if err != nil {
 		return err
@@ -185,6 +189,7 @@ func (c *comparison) prepareStart(ctx context.Context, next *snapshot, changes [
 		return err
 	}
 	_, _ = g.Run(ctx, "update-index", "-q", "--refresh") // a failure only costs time
+	c.markRefreshedLFS(ctx, changes)
 	return writeJSON(c.task.path(nextStartFile), c.from)
 }
 

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"time"
 
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
@@ -27,11 +26,15 @@ type repository struct {
 func findRepository(folder string) (*repository, error) {
 	for root := folder; ; root = filepath.Dir(root) {
 		dir := filepath.Join(root, ".git")
-		if target, ok := strings.CutPrefix(disk.ReadSmall(dir), "gitdir: "); ok {
+		target, isElsewhere := strings.CutPrefix(disk.ReadSmall(dir), "gitdir: ")
+		if isElsewhere {
 			dir = resolve(root, target)
 		}
 		if disk.ReadSmall(filepath.Join(dir, "HEAD")) != "" {
 			return &repository{root: root, dir: dir, common: resolve(dir, disk.ReadSmall(filepath.Join(dir, "commondir")))}, nil
+		}
+		if isBareRepository(root) {
+			return nil, bareError(root)
 		}
 		if root == filepath.Dir(root) {
 			return nil, errors.New("the folder is not in a git checkout; run git init there")
@@ -39,12 +42,36 @@ func findRepository(folder string) (*repository, error) {
 	}
 }
 
+// isBareRepository leaves out a git directory that belongs to a checkout, or is found through one.
+func isBareRepository(dir string) bool {
+	isGitDir := disk.Exists(filepath.Join(dir, "objects")) && disk.Exists(filepath.Join(dir, "HEAD"))
+	return isGitDir && filepath.Base(dir) != ".git" && strings.Contains(disk.ReadSmall(filepath.Join(dir, "config")), "bare = true")
+}
+
+// bareError names the worktrees of a bare repository, which is where its files are.
+func bareError(dir string) error {
+	var worktrees []string
+	entries, _ := os.ReadDir(filepath.Join(dir, "worktrees"))
+	for _, entry := range entries {
+		own := filepath.Join(dir, "worktrees", entry.Name())
+		link := disk.ReadSmall(filepath.Join(own, "gitdir"))
+		if link != "" && disk.Exists(resolve(own, link)) {
+			worktrees = append(worktrees, filepath.Dir(resolve(own, link)))
+		}
+	}
+	if len(worktrees) == 0 {
+		return errors.New("it is a bare repository; make a worktree with git worktree add, and give that")
+	}
+	return fmt.Errorf("it is a bare repository; give one of its worktrees: %s", strings.Join(worktrees[:min(len(worktrees), maxNames)], ", "))
+}
+
 // repositoryAt returns the repository of the checkout whose top is root, or nil.
 func repositoryAt(root string) *repository {
-	if r, err := findRepository(root); err == nil && r.root == root {
-		return r
+	r, err := findRepository(root)
+	if err != nil || r.root != root {
+		return nil
 	}
-	return nil
+	return r
 }
 
 // repository returns the user's, with its settings as they are now.
@@ -79,44 +106,13 @@ func resolve(base, line string) string {
 	return filepath.Join(base, path)
 }
 
-// readSettings lists the user's configuration, which runs nothing.
-func (r *repository) readSettings(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, 20*time.Second) // it may include a pipe
-	defer cancel()
-	cmd := git.Command(ctx, r.root, "config", "--list", "-z")
-	cmd.Env = append(cmd.Env, "GIT_DIR="+r.dir)
-	for _, name := range []string{"GIT_CONFIG_GLOBAL", "GIT_CONFIG_SYSTEM", "GIT_CONFIG_NOSYSTEM"} {
-		if value, ok := os.LookupEnv(name); ok {
-			cmd.Env = append(cmd.Env, name+"="+value)
-		}
-	}
-	out, err := git.Output(ctx, cmd)
-	r.settings = map[string]string{}
-	for _, setting := range git.Fields(out) {
-		key, value, hasValue := strings.Cut(setting, "\n")
-		if !hasValue {
-			value = "true"
-		}
-		r.settings[key] = value
-	}
-	return err
-}
-
-// carried renders some of the user's settings as configuration.
-func (r *repository) carried(keys ...string) string {
-	var text strings.Builder
-	for _, key := range keys {
-		if value, ok := r.settings[key]; ok {
-			section, name, _ := strings.Cut(key, ".")
-			fmt.Fprintf(&text, "[%s]\n\t%s = %s\n", section, name, git.Quote(value))
-		}
-	}
-	return text.String()
-}
-
 // skeleton is a new git directory that sees files as this repository does. It takes the global
 // attributes from the git directory rulesDir.
 func (r *repository) skeleton(rulesDir string) map[string]string {
+	var ignoreRules string
+	for _, name := range r.sharedIgnoreFiles() {
+		ignoreRules += readRules(name)
+	}
 	return map[string]string{
 		"HEAD":          "ref: refs/heads/main\n",
 		"refs/":         "",
@@ -125,23 +121,9 @@ func (r *repository) skeleton(rulesDir string) map[string]string {
 			"\tattributesFile = " + git.Quote(filepath.ToSlash(filepath.Join(rulesDir, globalAttributesFile))) + "\n" +
 			r.carried("extensions.objectformat", "core.autocrlf", "core.eol", "core.filemode", "core.symlinks",
 				"core.ignorecase", "core.precomposeunicode"),
-		"info/exclude":    r.globalRules("core.excludesfile", "ignore") + r.infoRules("exclude") + ownFolderRules,
-		"info/attributes": r.infoRules("attributes"),
+		"info/exclude":    ignoreRules + ownFolderRules,
+		"info/attributes": readRules(filepath.Join(r.common, "info", "attributes")),
 	}
-}
-
-// enabled reports whether a setting has a value other than false.
-func (r *repository) enabled(key string, unset bool) bool {
-	value, ok := r.settings[key]
-	switch strings.ToLower(value) {
-	case "", "false", "no", "off", "0":
-		return !ok && unset
-	}
-	return true
-}
-
-func (r *repository) hasFilter(name string) bool {
-	return r.settings["filter."+name+".clean"] != "" || r.settings["filter."+name+".process"] != ""
 }
 
 // objectDirs lists the repository's object store and its alternates.
@@ -153,7 +135,8 @@ func (r *repository) objectDirs() []string {
 			if unquoted, err := strconv.Unquote(strings.TrimSpace(line)); err == nil {
 				line = unquoted
 			}
-			if dir := resolve(dirs[i], line); !seen[dir] && disk.Exists(dir) {
+			dir := resolve(dirs[i], line)
+			if !seen[dir] && disk.Exists(dir) {
 				seen[dir] = true
 				dirs = append(dirs, dir)
 			}
@@ -167,7 +150,8 @@ func (r *repository) copyIndex(dir string) error {
 	err := disk.CopyIfPresent(filepath.Join(r.dir, "index"), filepath.Join(dir, "index"))
 	entries, _ := os.ReadDir(r.dir)
 	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, "sharedindex.") {
+		name := entry.Name()
+		if strings.HasPrefix(name, "sharedindex.") {
 			err = errors.Join(err, disk.CopyIfPresent(filepath.Join(r.dir, name), filepath.Join(dir, name)))
 		}
 	}

@@ -2,16 +2,13 @@ package worktree
 
 import (
 	"cmp"
-	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
-	"slices"
 	"strings"
 
-	"dshbridge/internal/textfile"
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
 )
@@ -19,33 +16,24 @@ import (
 // globalAttributesFile, in a git directory of the store's, has the attributes that any .gitattributes overrules.
 const globalAttributesFile = "info/global-attributes"
 
-// readRules reads a file of ignore or attribute rules as Windows may have saved it: with a byte
-// order mark, in UTF-16, or in UTF-8 with lines that PowerShell's >> has appended in UTF-16.
-func readRules(name string) (rules string, hadUTF16 bool) {
-	text := disk.ReadSmall(name)
-	decoded, err := textfile.Decode(name, []byte(text))
-	if rules = string(decoded); err != nil {
-		rules = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\x00", "")
-	}
-	return rules + "\n", strings.Contains(text, "\x00")
+// readRules reads a file of ignore or attribute rules, so that others can be joined to it.
+func readRules(name string) string {
+	return strings.TrimPrefix(disk.ReadSmall(name), "\ufeff") + "\n"
 }
 
-// globalRules reads the user's file for all repositories.
-func (r *repository) globalRules(setting, defaultName string) string {
+// globalRulesFile names the user's file for all repositories.
+func (r *repository) globalRulesFile(setting, defaultName string) string {
+	name, isSet := r.settings[setting]
+	if isSet {
+		return resolve(r.root, name)
+	}
 	home, _ := os.UserHomeDir()
-	name, ok := r.settings[setting]
-	if rest, inHome := strings.CutPrefix(name, "~/"); inHome {
-		name = filepath.Join(home, rest)
-	} else if !ok {
-		name = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", defaultName)
-	}
-	rules, _ := readRules(resolve(r.root, name))
-	return rules
+	return filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "git", defaultName)
 }
 
-func (r *repository) infoRules(name string) string {
-	rules, _ := readRules(filepath.Join(r.common, "info", name))
-	return rules
+// sharedIgnoreFiles are those that hold beside the .gitignore files, the weakest first.
+func (r *repository) sharedIgnoreFiles() []string {
+	return []string{r.globalRulesFile("core.excludesfile", "ignore"), filepath.Join(r.common, "info", "exclude")}
 }
 
 // addRules appends to a file of rules in the git directory.
@@ -54,64 +42,28 @@ func addRules(g git.Repo, file, rules string) error {
 	return os.WriteFile(name, []byte(disk.ReadSmall(name)+rules), 0o600)
 }
 
-// addUTF16Rules gives git the rules of the .gitignore and .gitattributes files that it cannot read.
-func (s *snapshot) addUTF16Rules(ctx context.Context) error {
-	list := []string{"ls-files", "-z", "--cached", "--others", "--exclude-standard", "--"}
-	for _, name := range []string{".gitignore", ".gitattributes"} {
-		list = append(list, ":(glob)"+globEscaper.Replace(s.git.Only)+"**/"+name)
-		for dir := path.Clean(s.git.Only); dir != "."; {
-			dir = path.Dir(dir)
-			list = append(list, ":(literal)"+path.Join(dir, name))
+var errUTF16Rules = errors.New("has text in UTF-16, which git cannot read, so what it names is not ignored; save it as UTF-8")
+
+// refuseUTF16 fails for an ignore file that PowerShell's > has written, or its >> has added to.
+// The secrets that it was meant to hide would be copied.
+func refuseUTF16(ignoreFiles ...string) error {
+	for _, name := range ignoreFiles {
+		if strings.Contains(disk.ReadSmall(name), "\x00") {
+			return fmt.Errorf("%s %w", name, errUTF16Rules)
 		}
 	}
-	out, err := s.git.Run(ctx, list...)
-	files := git.Fields(out)
-	slices.SortFunc(files, func(a, b string) int { return len(path.Dir("/"+a)) - len(path.Dir("/"+b)) }) // the deeper rule wins
-	var attributes string
-	for _, file := range files {
-		rules, hadUTF16 := readRules(filepath.Join(s.repo.root, file))
-		switch dir, name := path.Split(file); {
-		case !hadUTF16:
-		case name == ".gitignore":
-			s.utf16Ignores += ignoresFromTop(dir, rules)
-		case name == ".gitattributes":
-			attributes += attributesFromTop(dir, rules)
-			s.Converts = true
+	return nil
+}
+
+// refuseUTF16Above looks at each .gitignore that could have ignored one of the files.
+func (s *snapshot) refuseUTF16Above(files []git.Entry) error {
+	seen := map[string]bool{}
+	var names []string
+	for _, e := range files {
+		for folder := path.Dir(e.Path); !seen[folder]; folder = path.Dir(folder) {
+			seen[folder] = true
+			names = append(names, filepath.Join(s.repo.root, folder, ".gitignore"))
 		}
 	}
-	return errors.Join(err, addRules(s.git, "info/exclude", s.utf16Ignores), addRules(s.git, globalAttributesFile, attributes))
-}
-
-var (
-	globEscaper   = strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`)
-	ignoreLine    = regexp.MustCompile(`(?m)^(!?)([^#\s][^\r\n]*)`)
-	attributeLine = regexp.MustCompile(`(?m)^[ \t]*(?:"([^"\n]+)"|([^#!\s]\S*))(.*)`)
-	// Only these are taken. With a filter or an encoding that the user's git does not see, a copy or a
-	// branch would hold other content than the checkout.
-	lineEndAttribute = regexp.MustCompile(`^[-!]?(text|eol|crlf|binary)(=|$)`)
-)
-
-// fromTop makes a pattern of the folder dir mean the same at the top.
-func fromTop(dir, pattern string) string {
-	if !strings.Contains(strings.TrimRight(pattern, "/ "), "/") {
-		pattern = "**/" + pattern
-	}
-	return "/" + globEscaper.Replace(dir) + strings.TrimPrefix(pattern, "/")
-}
-
-func ignoresFromTop(dir, rules string) string {
-	var moved strings.Builder
-	for _, line := range ignoreLine.FindAllStringSubmatch(rules, -1) {
-		moved.WriteString(line[1] + strings.ReplaceAll(fromTop(dir, line[2]), "\n", "?") + "\n")
-	}
-	return moved.String()
-}
-
-func attributesFromTop(dir, rules string) string {
-	var moved strings.Builder
-	for _, line := range attributeLine.FindAllStringSubmatch(rules, -1) {
-		kept := slices.DeleteFunc(strings.Fields(line[3]), func(attribute string) bool { return !lineEndAttribute.MatchString(attribute) })
-		moved.WriteString(git.Quote(fromTop(dir, line[1]+line[2])) + " " + strings.Join(kept, " ") + "\n")
-	}
-	return moved.String()
+	return refuseUTF16(names...)
 }

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -10,7 +11,7 @@ import (
 
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
-	"dshbridge/tools/internal/include"
+	"dshbridge/tools/worktree/include"
 )
 
 // privateConfig is the configuration of the store's git directories. It names
@@ -41,11 +42,14 @@ type snapshot struct {
 	sparse    []string          // tracked files that a sparse checkout leaves out
 	encodings map[string]string // by path
 
-	utf16Ignores string // the rules of the .gitignore files that git cannot read
+	baseCommit, baseBranch string    // what CopyOptions.Base names
+	copiedAt               time.Time // just before the copy's first file was written
+	missing                lacks     // what was to be in the copy and is not
 
-	baseCommit, baseBranch string           // what CopyOptions.Base names
-	patterns               include.Patterns // of what to bring; a submodule has those of the checkout around it
-	missing                lacks            // what was to be in the copy and is not
+	// A submodule has these of the checkout around it.
+	top      *Tree            // the task whose copy holds this one, or task itself
+	below    string           // where this one lies in that: empty, or ending in a slash
+	patterns include.Patterns // of what to bring
 }
 
 // snapshot builds an index of the working tree as it is now. It starts from a
@@ -62,6 +66,7 @@ func (t *Tree) snapshot(ctx context.Context) error {
 func (s *snapshot) setUp() {
 	t, repo := s.task, s.repo
 	s.git = t.git(repo.root)
+	s.top = cmp.Or(s.top, t)
 	s.IDLength, s.Symlinks, s.NoRunBits = 40, repo.enabled("core.symlinks", true), !repo.enabled("core.filemode", true)
 	if repo.settings["extensions.objectformat"] == "sha256" {
 		s.IDLength = 64
@@ -77,7 +82,7 @@ func (s *snapshot) take(ctx context.Context) error {
 	t := s.task
 	s.setUp()
 	defer releasePipes(s.repo.root)()
-	steps := []func(context.Context) error{s.createGitDir, s.borrowObjects, s.addUTF16Rules, s.cleanIndex}
+	steps := []func(context.Context) error{s.createGitDir, s.borrowObjects, s.cleanIndex}
 	if t.Isolated {
 		steps = append(steps, s.listIgnored, s.chooseIncluded, s.readBase, s.pinAttributes, s.addUncommitted, s.makeCopy, s.bringIncluded, s.moveGitInside, s.nameNotCopied)
 	} else {
@@ -117,7 +122,14 @@ func (t *Tree) locate(ctx context.Context) (*repository, error) {
 	if err := git.CheckVersion(ctx); err != nil {
 		return nil, err
 	}
-	return repo, repo.readSettings(ctx)
+	if err := repo.readSettings(ctx); err != nil {
+		return nil, err
+	}
+	// The linked worktrees of a bare repository share its settings.
+	if repo.dir == repo.common && repo.enabled("core.bare", false) {
+		return nil, bareError(repo.common)
+	}
+	return repo, nil
 }
 
 // findCheckout sets Root and Prefix.
@@ -140,8 +152,11 @@ func (t *Tree) findCheckout() (*repository, error) {
 }
 
 func (s *snapshot) createGitDir(context.Context) error {
+	if err := refuseUTF16(s.repo.sharedIgnoreFiles()...); err != nil {
+		return err
+	}
 	files := s.repo.skeleton(s.git.Dir)
-	files[globalAttributesFile] = s.repo.globalRules("core.attributesfile", "attributes")
+	files[globalAttributesFile] = readRules(s.repo.globalRulesFile("core.attributesfile", "attributes"))
 	s.Converts = s.repo.enabled("core.autocrlf", false) || strings.TrimSpace(files["info/attributes"]+files[globalAttributesFile]) != "" ||
 		disk.Exists(filepath.Join(s.repo.root, ".gitattributes"))
 	files["borrowed/"] = ""

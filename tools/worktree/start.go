@@ -25,6 +25,7 @@ type start struct {
 	Branch     string         `json:"branch,omitempty"`     // as a message names it
 	Included   []disk.RawPath `json:"included,omitempty"`   // sorted; a folder ends in a slash
 	Submodules []disk.RawPath `json:"submodules,omitempty"` // those of Nested that were filled, sorted
+	StandIns   standIns       `json:"standIns,omitempty"`
 
 	// Of a copy that has been refreshed.
 	RefreshedAt   time.Time      `json:"refreshedAt,omitzero"`

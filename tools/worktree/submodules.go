@@ -44,7 +44,7 @@ func (s *snapshot) fillSubmodules(ctx context.Context) error {
 		s.Submodules = append(s.Submodules, disk.RawPath(e.Path))
 		for kind, paths := range submodule.lacks() {
 			for _, path := range paths {
-				s.missing[kind] = append(s.missing[kind], e.Path+"/"+path)
+				s.lack(kind, e.Path+"/"+path)
 			}
 		}
 	}
@@ -88,19 +88,28 @@ func (s *snapshot) fill(ctx context.Context, e git.Entry) (*snapshot, error) {
 	repo := repositoryAt(t.Root)
 	isCheckedOut := repo != nil && isFolderIn(s.repo.root, e.Path)
 	if !isCheckedOut {
-		if repo = s.storedModule(ctx, e.Path); repo == nil {
+		repo = s.storedModule(ctx, e.Path)
+		if repo == nil {
 			return nil, nil
 		}
-		repo.root, t.Root = t.place, t.place // an empty folder
+		repo.root = t.place // an empty folder
+		t.Root = t.place
 	}
 	if !isCheckedOut || s.baseCommit != "" {
 		t.options.Base = e.ID
 	}
-	submodule := &snapshot{task: t, repo: repo, patterns: s.patterns.Below(e.Path)}
-	if repo.readSettings(ctx) != nil || os.MkdirAll(t.path(), 0o700) != nil || submodule.take(ctx) != nil {
-		return nil, errors.Join(disk.RemoveAll(t.path()), disk.RemoveAll(t.place), os.Mkdir(t.place, 0o777))
+	submodule := &snapshot{task: t, repo: repo, top: s.top, below: s.below + e.Path + "/", patterns: s.patterns}
+	err := errors.Join(repo.readSettings(ctx), os.MkdirAll(t.path(), 0o700))
+	if err == nil {
+		err = submodule.take(ctx)
 	}
-	return submodule, nil
+	switch {
+	case err == nil:
+		return submodule, nil
+	case errors.Is(err, errUTF16Rules):
+		return nil, err
+	}
+	return nil, errors.Join(disk.RemoveAll(t.path()), disk.RemoveAll(t.place), os.Mkdir(t.place, 0o777))
 }
 
 // storedModule finds the repository of a submodule that is not checked out, as in a linked worktree.
@@ -110,7 +119,8 @@ func (s *snapshot) storedModule(ctx context.Context, path string) *repository {
 		key, value, _ := strings.Cut(setting, "\n")
 		name := strings.TrimSuffix(strings.TrimPrefix(key, "submodule."), ".path")
 		for _, holder := range []string{s.repo.dir, s.repo.common} {
-			if dir := filepath.Join(holder, "modules", name); value == path && git.SafePath(name) && disk.Exists(filepath.Join(dir, "HEAD")) {
+			dir := filepath.Join(holder, "modules", name)
+			if value == path && git.SafePath(name) && disk.Exists(filepath.Join(dir, "HEAD")) {
 				return &repository{dir: dir, common: dir}
 			}
 		}

@@ -31,7 +31,7 @@ func TestIncludeReachesIntoSubmodules(t *testing.T) {
 	for patterns, want := range map[string]string{
 		"x.o":              "lib/inner/x.o\nlib/x.o\n",
 		"lib/y.o x/x.o":    "lib/y.o\n",
-		"lib !lib/*/*.o":   "lib/x.o\nlib/y.o\n",
+		"*.o !lib/*/*.o":   "lib/x.o\nlib/y.o\n",
 		"**/y.o lib/inner": "lib/inner/x.o\nlib/y.o\n",
 	} {
 		task := f.beginWith("", CopyOptions{Include: strings.Fields(patterns)})

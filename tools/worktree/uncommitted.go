@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -20,10 +21,8 @@ func (s *snapshot) addUncommitted(ctx context.Context) error {
 	// A file can vanish while it is read, if someone is working in the folder.
 	return retry(ctx, func() error {
 		uncommitted, nested, ignored, err := s.task.scan(ctx, s.git)
-		if uncommitted = s.withoutEnvironments(uncommitted); err == nil {
-			err = s.refuseTooMuch(uncommitted)
-		}
-		if err != nil {
+		uncommitted = s.withoutGenerated(uncommitted)
+		if err := cmp.Or(err, s.refuseUTF16Above(uncommitted), s.refuseTooMuch(uncommitted)); err != nil {
 			return err
 		}
 		for _, path := range nested {
@@ -31,8 +30,11 @@ func (s *snapshot) addUncommitted(ctx context.Context) error {
 				s.Nested = append(s.Nested, disk.RawPath(path))
 			}
 		}
-		if err := capture(ctx, s.git, uncommitted, &s.start); err != nil || s.task.Isolated {
+		if err := capture(ctx, s.git, uncommitted, &s.start); err != nil {
 			return err
+		}
+		if s.task.Isolated {
+			return s.pointToUncommittedLFS(ctx, uncommitted)
 		}
 		s.Ignored = ignored
 		return s.keepOriginals(uncommitted)

@@ -10,11 +10,11 @@ import (
 	"unicode"
 
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/note"
 	"dshbridge/tools/internal/project"
 	"dshbridge/tools/oldstore"
 	"dshbridge/tools/worktree"
+	"dshbridge/tools/worktree/include"
 )
 
 // noteFor gathers what the agent of a new task is told.

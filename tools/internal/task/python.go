@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/project"
 	"dshbridge/tools/oldstore"
+	"dshbridge/tools/worktree/include"
 )
 
 // pythonPath lists the folders of a copy that Python is to search first, from the task's folder.

@@ -8,12 +8,12 @@ import (
 
 	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/check"
-	"dshbridge/tools/internal/include"
 	"dshbridge/tools/internal/project"
 	"dshbridge/tools/limit"
 	"dshbridge/tools/oldstore"
 	"dshbridge/tools/session"
 	"dshbridge/tools/worktree"
+	"dshbridge/tools/worktree/include"
 )
 
 const defaultRounds = 3

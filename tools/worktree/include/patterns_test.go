@@ -1,6 +1,7 @@
 package include
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -34,13 +35,15 @@ func TestPatternsAsCallersWriteThem(t *testing.T) {
 	}
 }
 
-func TestAnIgnoredFolderIsSearchedOnlyIfAPatternNamesIt(t *testing.T) {
-	for pattern, want := range map[string]bool{
-		"dist": true, "web/": true, "d*": true, "web/dist/x.js": true, "/*/dist": true, "web/**/x.js": true, "**/dist/x.js": true, "[!x]ist": true,
-		".env": false, "**/.env": false, "/dist": false, "api/dist/x.js": false, "!dist": false,
-	} {
-		if got := (Patterns{pattern}).Reach("web/dist/"); got != want {
-			t.Errorf("%s: got %v", pattern, got)
-		}
+func TestTheListIsReadAsPowerShellWritesIt(t *testing.T) {
+	top := t.TempDir()
+	if lines, err := ReadList(top); lines != nil || err != nil {
+		t.Errorf("without the file: %q, %v", lines, err)
+	}
+	if err := os.WriteFile(filepath.Join(top, listFile), []byte("\xff\xfea\x00\r\x00\n\x00b\x00"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if lines, err := ReadList(top); strings.Join(lines, " ") != "a b" || err != nil {
+		t.Errorf("got %q, %v", lines, err)
 	}
 }

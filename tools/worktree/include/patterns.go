@@ -1,4 +1,4 @@
-// Package include brings a checkout's ignored files into a copy of it.
+// Package include brings a checkout's ignored files into a copy of it, and points the paths and links in them at the copy.
 // Its paths have slashes, and start at the top of the checkout.
 package include
 
@@ -23,7 +23,8 @@ var instructions = Patterns{"AGENTS.md", "AGENTS.local.md", "CLAUDE.md", "CLAUDE
 func NewPatterns(lines, given []string, folder, prefix string) (Patterns, error) {
 	patterns := slices.Clone(instructions)
 	for _, line := range lines {
-		if sign, pattern := cutSign(line); pattern != "" {
+		sign, pattern := cutSign(line)
+		if pattern != "" {
 			patterns = append(patterns, sign+anchorDot(pattern))
 		}
 	}
@@ -50,7 +51,8 @@ var listItem = regexp.MustCompile(`(?:\{[^}]*\}|\[[^\]]*\]|\\.|[^,])+`)
 // A line with commas is kept too, since a file's name may have one.
 func Split(written []string) (patterns []string) {
 	for line := range strings.Lines(strings.Join(written, "\n")) {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		patterns = append(patterns, line)
@@ -68,7 +70,8 @@ func cutSign(line string) (sign, pattern string) {
 	if strings.HasPrefix(pattern, "#") {
 		return "", ""
 	}
-	if pattern = filepath.ToSlash(pattern); strings.HasPrefix(pattern, "!") {
+	pattern = filepath.ToSlash(pattern)
+	if strings.HasPrefix(pattern, "!") {
 		return "!", pattern[1:]
 	}
 	return "", pattern
@@ -89,11 +92,13 @@ func readings(pattern, folder, prefix string) ([]string, error) {
 		return []string{pattern}, nil
 	}
 	top := filepath.Join(folder, strings.Repeat("../", strings.Count(prefix, "/")))
-	if rel, err := filepath.Rel(top, name); err == nil && filepath.IsLocal(rel) {
+	rel, err := filepath.Rel(top, name)
+	if err == nil && filepath.IsLocal(rel) {
 		return []string{"/" + filepath.ToSlash(rel)}, nil
 	}
 	own := path.Join(prefix, strings.TrimPrefix(name, "/"))
-	if own == ".." || strings.HasPrefix(own, "../") || strings.HasPrefix(name, "~/") || isOutside(top, name) {
+	climbsOut := own == ".." || strings.HasPrefix(own, "../")
+	if climbsOut || strings.HasPrefix(name, "~/") || isOutside(top, name) {
 		return nil, fmt.Errorf("include reaches nothing outside the checkout, and %q lies there. Leave it out", pattern)
 	}
 	if own == "." {
@@ -105,79 +110,31 @@ func readings(pattern, folder, prefix string) ([]string, error) {
 // isOutside tells /etc/ssl, a path of this machine, from /build, a pattern anchored at the top.
 func isOutside(top, name string) bool {
 	first, _, isDeep := strings.Cut(strings.TrimPrefix(name, "/"), "/")
-	exists := func(path string) bool { _, err := os.Lstat(path); return err == nil }
-	return filepath.VolumeName(name) != "" || filepath.IsAbs(name) && isDeep && exists(path.Dir(name)) && !exists(filepath.Join(top, first))
+	isOnMachine := filepath.IsAbs(name) && isDeep && exists(path.Dir(name))
+	isInCheckout := exists(filepath.Join(top, first))
+	return filepath.VolumeName(name) != "" || isOnMachine && !isInCheckout
 }
 
-// Reach reports whether a pattern names an ignored file or folder, or something below it by way of its name.
-// No other is searched: .env is not to bring each .env in node_modules.
-func (p Patterns) Reach(ignored string) bool {
-	names := strings.Split(strings.Trim(ignored, "/"), "/")
-	return slices.ContainsFunc(p, func(pattern string) bool {
-		if strings.HasPrefix(pattern, "!") {
-			return false
-		}
-		globs := strings.Split(strings.TrimSuffix(pattern, "/"), "/")
-		switch {
-		case len(globs) == 1:
-			return slices.ContainsFunc(names, matcher(globs[0]))
-		case globs[0] == "**":
-			return slices.ContainsFunc(names, matcher(globs[1]))
-		case globs[0] == "":
-			globs = globs[1:]
-		}
-		for i, glob := range globs[:min(len(globs), len(names))] {
-			if glob == "**" {
-				break
-			}
-			if !matcher(glob)(names[i]) {
-				return false
-			}
-		}
-		return true
-	})
+func exists(name string) bool {
+	_, err := os.Lstat(name)
+	return err == nil
 }
 
-// Below gives the patterns as they read from a folder, such as a submodule's.
-func (p Patterns) Below(folder string) (below Patterns) {
+// From returns the patterns of the repository in a folder, such as a submodule, as they read from the top.
+func (p Patterns) From(folder string) Patterns {
+	if folder == "" {
+		return p
+	}
+	var moved Patterns
 	for _, line := range p {
 		sign, pattern := cutSign(line)
-		if rest, matches := cutFolder(pattern, strings.Split(folder, "/")); matches {
-			below = append(below, sign+rest)
+		isAnchored := strings.Contains(strings.TrimSuffix(pattern, "/"), "/")
+		if isAnchored {
+			pattern = Literal(folder) + strings.TrimPrefix(pattern, "/")
 		}
+		moved = append(moved, sign+pattern)
 	}
-	return below
-}
-
-func cutFolder(pattern string, names []string) (rest string, matches bool) {
-	if name := strings.TrimSuffix(pattern, "/"); !strings.Contains(name, "/") {
-		if slices.ContainsFunc(names, matcher(name)) {
-			return "*", true
-		}
-		return pattern, true
-	}
-	rest = strings.TrimPrefix(pattern, "/")
-	for _, name := range names {
-		glob, after, _ := strings.Cut(rest, "/")
-		switch {
-		case glob == "**":
-			return rest, true
-		case !matcher(glob)(name):
-			return "", false
-		case after == "":
-			return "*", true
-		}
-		rest = after
-	}
-	return "/" + rest, true
-}
-
-// matcher errs towards a match, since git has the last word.
-func matcher(glob string) func(name string) bool {
-	return func(name string) bool {
-		matched, err := path.Match(strings.ToLower(glob), strings.ToLower(name))
-		return matched || err != nil || strings.Contains(glob, "[!") || strings.Contains(glob, "[:")
-	}
+	return moved
 }
 
 // Literal is the pattern that matches one path and no other.

@@ -7,7 +7,9 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 )
@@ -31,7 +33,13 @@ func copier(t *testing.T, script string) (*Copier, string) {
 	}
 	dir, _ := filepath.EvalSymlinks(t.TempDir())
 	sh(t, dir, "mkdir -p from/d to;"+script)
-	return &Copier{From: dir + "/from", To: dir + "/to", Skip: func(path string) bool { return path == "d/skipped" }}, dir
+	return &Copier{
+		From:     dir + "/from",
+		To:       dir + "/to",
+		Redirect: NewRedirect(dir+"/from", dir+"/from", dir+"/to"),
+		Skip:     func(path string) bool { return path == "d/skipped" },
+		Latest:   time.Now(),
+	}, dir
 }
 
 func TestFilesKeepTheirModesAndTimesAndShareNothing(t *testing.T) {
@@ -45,7 +53,7 @@ func TestFilesKeepTheirModesAndTimesAndShareNothing(t *testing.T) {
 	for _, name := range []string{"/d/run", "/d/empty"} {
 		from, _ := os.Stat(c.From + name)
 		to, _ := os.Stat(c.To + name)
-		if from.Mode() != to.Mode() || os.SameFile(from, to) || !to.IsDir() && !from.ModTime().Equal(to.ModTime()) {
+		if from.Mode() != to.Mode() || os.SameFile(from, to) || !from.ModTime().Equal(to.ModTime()) {
 			t.Errorf("%s: %v %v", name, to.Mode(), to.ModTime())
 		}
 	}
@@ -92,5 +100,52 @@ func TestACancelledCopyStops(t *testing.T) {
 	cancel()
 	if err := c.Copy(ctx, []string{"d/"}); !errors.Is(err, context.Canceled) || sh(t, c.To, `ls d`) == "a\nb\n" {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestPathsIntoTheCheckoutPointIntoTheCopy(t *testing.T) {
+	c, dir := copier(t, `mkdir from/.venv; touch from/.venv/pyvenv.cfg; ln -s . alias`)
+	for text, want := range map[string]string{
+		"@/from":                        "@/to",
+		"cc -I@/from/src @/from/a.c\n":  "cc -I@/to/src @/to/a.c\n",
+		`"file://@/from/x":@/from:`:     `"file://@/to/x":@/to:`,
+		"-Wl,-rpath,@/alias/from/build": "-Wl,-rpath,@/to/build",
+		"file://@/alias/from":           "file://@/to",
+		"@/from-old @/from.bak":         "@/from-old @/from.bak",
+		"/mnt@/from ../from":            "/mnt@/from ../from",
+		"@/from/.venv/bin/python":       "@/from/.venv/bin/python",
+	} {
+		got := string(c.Redirect.Text([]byte(strings.ReplaceAll(text, "@", dir))))
+		if got != strings.ReplaceAll(want, "@", dir) {
+			t.Errorf("%s became %s, want %s", text, got, want)
+		}
+	}
+}
+
+func TestAPathWithASpaceIsFoundHoweverItIsEscaped(t *testing.T) {
+	_, dir := copier(t, `mkdir 'my shop'; ln -s 'my shop' short`)
+	redirect := NewRedirect(dir+"/my shop", dir+"/short", "/copy")
+	text := strings.ReplaceAll(`"@/my shop/a" @/my\ shop/b @/my$ shop/c file://@/my%20shop/d @/short/e`, "@", dir)
+	got := string(redirect.Text([]byte(text)))
+	if got != `"/copy/a" /copy/b /copy/c file:///copy/d /copy/e` {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestEachKindOfFileThatNamesTheCheckout(t *testing.T) {
+	c, _ := copier(t, `cd from; mkdir -p d/node_modules/addon
+		printf '\177ELF\0lib.rs%s/build' "$PWD" | tee d/node_modules/addon/a.node > d/program
+		printf '\177ELF\0/usr/lib' > d/other
+		printf 'SQLite format 3\0%s' "$PWD" > d/db
+		{ head -c 262140 /dev/zero | tr '\0' ' '; echo "$PWD/src"; } > d/long`)
+	if err := c.Copy(t.Context(), []string{"d/"}); err != nil {
+		t.Fatal(err)
+	}
+	got := sh(t, c.To, `for f in db other node_modules/addon/a.node; do cmp d/$f ../from/d/$f; done; ls d; tr -d ' ' < d/long`)
+	if diff := cmp.Diff("db\nlong\nnode_modules\nother\n"+c.To+"/src\n", got); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff([]string{"d/program"}, c.Compiled); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -3,7 +3,6 @@ package include
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -11,7 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"syscall"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -19,14 +18,18 @@ import (
 // A Copier copies from a checkout to its copy, with modes, times and links. It follows no link in either
 // and overwrites nothing.
 type Copier struct {
-	From, To string                 // the two tops, with links resolved
+	From, To string // the two tops, with links resolved
+	Redirect *Redirect
 	Skip     func(path string) bool // what is never brought; called from several goroutines
+	// Latest is the latest time that anything brought may have. It is before the copy's sources were
+	// written, so that no build takes an output for up to date with a source that may differ.
+	Latest time.Time
 
 	// What Copy met and did not bring, sorted.
 	Environments []string // Python's, whose scripts and editable installs name the original
+	Compiled     []string // programs, libraries and objects with the checkout's path in them
 	Failed       []string // unreadable, or a link where none can be made
 
-	ctx     context.Context
 	workers chan struct{}
 	mu      sync.Mutex
 }
@@ -39,7 +42,7 @@ type place struct {
 
 // Copy brings files and whole folders.
 func (c *Copier) Copy(ctx context.Context, paths []string) error {
-	c.ctx, c.workers = ctx, make(chan struct{}, 3)
+	c.workers = make(chan struct{}, 3)
 	from, err := os.OpenRoot(c.From)
 	if err != nil {
 		return err
@@ -54,8 +57,9 @@ func (c *Copier) Copy(ctx context.Context, paths []string) error {
 	for _, path := range paths {
 		wanted.add(strings.Split(strings.TrimSuffix(path, "/"), "/"))
 	}
-	err = c.entries(place{"", from, to}, wanted)
+	err = c.entries(ctx, place{"", from, to}, wanted)
 	slices.Sort(c.Environments)
+	slices.Sort(c.Compiled)
 	slices.Sort(c.Failed)
 	return err
 }
@@ -64,28 +68,36 @@ func (c *Copier) Copy(ctx context.Context, paths []string) error {
 type selection map[string]selection
 
 func (s selection) add(names []string) {
-	below, known := s[names[0]]
+	first := names[0]
+	below, isKnown := s[first]
 	switch {
 	case len(names) == 1:
-		s[names[0]] = nil
-	case !known:
-		s[names[0]] = selection{}
-		fallthrough
+		s[first] = nil
+	case !isKnown:
+		s[first] = selection{}
+		s[first].add(names[1:])
 	case below != nil:
-		s[names[0]].add(names[1:])
+		below.add(names[1:])
 	}
 }
 
-func (c *Copier) entries(at place, wanted selection) error {
+func (s selection) has(name string) bool {
+	_, isNamed := s[name]
+	return s == nil || isNamed
+}
+
+func (c *Copier) entries(ctx context.Context, at place, wanted selection) error {
 	entries, err := fs.ReadDir(at.from.FS(), ".")
 	var folders errgroup.Group
 	for _, entry := range entries {
-		name := entry.Name()
-		below, isWanted := wanted[name]
-		if err != nil || wanted != nil && !isWanted || c.Skip(path.Join(at.path, name)) {
+		if err != nil {
+			break
+		}
+		path := path.Join(at.path, entry.Name())
+		if !wanted.has(entry.Name()) || c.Skip(path) {
 			continue
 		}
-		bring := func() error { return c.tolerate(path.Join(at.path, name), c.entry(at, entry, below)) }
+		bring := func() error { return c.tolerate(ctx, path, c.entry(ctx, at, entry, wanted[entry.Name()])) }
 		if entry.IsDir() && c.takeWorker() {
 			folders.Go(func() error {
 				defer func() { <-c.workers }()
@@ -107,12 +119,14 @@ func (c *Copier) takeWorker() bool {
 	}
 }
 
+var errNoLink = errors.New("no link can be made")
+
 // tolerate lets the copy go on without a file that has gone, is already there or is not to be had.
-func (c *Copier) tolerate(path string, err error) error {
+func (c *Copier) tolerate(ctx context.Context, path string, err error) error {
 	switch {
 	case err == nil, errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrExist):
-		return c.ctx.Err()
-	case errors.Is(err, fs.ErrPermission), errors.Is(err, errNoLink):
+		return ctx.Err()
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, errNoLink), errors.Is(err, errTooLarge):
 		c.list(&c.Failed, path)
 		return nil
 	}
@@ -125,34 +139,27 @@ func (c *Copier) list(paths *[]string, path string) {
 	*paths = append(*paths, path)
 }
 
-func (c *Copier) entry(at place, entry fs.DirEntry, wanted selection) error {
+func (c *Copier) entry(ctx context.Context, at place, entry fs.DirEntry, wanted selection) error {
 	name := entry.Name()
 	info, err := entry.Info()
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
+	}
+	isLink := info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 // a junction is irregular
+	switch {
 	case info.Mode().IsRegular():
-		return copyFile(at, name, info)
+		return c.file(at, name, info)
 	case IsEnvironment(filepath.Join(c.From, at.path, name)):
 		c.list(&c.Environments, path.Join(at.path, name))
-		return nil
 	case info.IsDir():
-		return c.folder(at, name, info, wanted)
-	case wanted == nil && info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0: // a junction is irregular
+		return c.folder(ctx, at, name, info, wanted)
+	case isLink && wanted == nil:
 		return c.link(at, name)
 	}
 	return nil
 }
 
-// IsEnvironment reports whether a folder is a Python virtual environment, or one of conda's.
-func IsEnvironment(folder string) bool {
-	return slices.ContainsFunc([]string{"pyvenv.cfg", "conda-meta"}, func(name string) bool {
-		_, err := os.Lstat(filepath.Join(folder, name))
-		return err == nil
-	})
-}
-
-func (c *Copier) folder(at place, name string, info fs.FileInfo, wanted selection) error {
+func (c *Copier) folder(ctx context.Context, at place, name string, info fs.FileInfo, wanted selection) error {
 	from, err := at.from.OpenRoot(name)
 	if err != nil {
 		return err
@@ -161,7 +168,8 @@ func (c *Copier) folder(at place, name string, info fs.FileInfo, wanted selectio
 	err = at.to.Mkdir(name, 0o700)
 	isNew := err == nil
 	if errors.Is(err, fs.ErrExist) {
-		if there, _ := at.to.Lstat(name); there == nil || !there.IsDir() {
+		there, _ := at.to.Lstat(name)
+		if there == nil || !there.IsDir() {
 			return fs.ErrPermission
 		}
 	} else if err != nil {
@@ -172,28 +180,41 @@ func (c *Copier) folder(at place, name string, info fs.FileInfo, wanted selectio
 		return err
 	}
 	defer to.Close()
-	if err := c.entries(place{path.Join(at.path, name), from, to}, wanted); err != nil || !isNew {
+	err = c.entries(ctx, place{path.Join(at.path, name), from, to}, wanted)
+	if err != nil || !isNew {
 		return err
 	}
-	return at.to.Chmod(name, info.Mode().Perm())
+	// A folder can be a build's output too, as in the rule "node_modules: package.json".
+	return errors.Join(c.setTime(at, name, info), at.to.Chmod(name, info.Mode().Perm()))
 }
 
-func copyFile(at place, name string, info fs.FileInfo) error {
-	in, err := at.from.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a pipe by now
+func (c *Copier) setTime(at place, name string, original fs.FileInfo) error {
+	modified := original.ModTime()
+	if modified.After(c.Latest) {
+		modified = c.Latest
+	}
+	return at.to.Chtimes(name, modified, modified)
+}
+
+func (c *Copier) link(at place, name string) error {
+	original := filepath.Join(c.From, at.path, name)
+	target, err := at.from.Readlink(name)
 	if err != nil {
+		return errNoLink
+	}
+	target = c.Redirect.Link(original, target)
+	err = at.to.Symlink(target, name)
+	if err == nil || errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	defer in.Close()
-	if clone(in, at.to, name) {
+	// Windows allows no links outside its developer mode.
+	if isFolder(original) && LinkFolder(target, filepath.Join(c.To, at.path, name)) == nil {
 		return nil
 	}
-	out, err := at.to.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600)
-	if err != nil {
-		return err
-	}
-	// On Linux this is copy_file_range, which clones where the file system can.
-	if _, err = io.CopyN(out, in, info.Size()); errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return errors.Join(err, out.Chmod(info.Mode().Perm()), out.Close(), at.to.Chtimes(name, info.ModTime(), info.ModTime()))
+	return errNoLink
+}
+
+func isFolder(name string) bool {
+	info, err := os.Stat(name)
+	return err == nil && info.IsDir()
 }
