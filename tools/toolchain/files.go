@@ -130,6 +130,13 @@ func keepOnly(root *os.Root, dir string, kept []string) (err error) {
 	return err
 }
 
+// writeIn gives a file of a cache some text, whatever lies in its place.
+func writeIn(cache *os.Root, name, text string) {
+	if textOf(cache, name) != text && remove(cache, name) == nil && cache.MkdirAll(path.Dir(name), 0o700) == nil {
+		_ = cache.WriteFile(name, []byte(text), 0o600)
+	}
+}
+
 // copyIn copies a file of the user's into a cache that lacks it, and reports whether it is there now.
 // It makes no hard link, through which an agent could write to the original.
 func copyIn(cache *os.Root, name, original string) bool {

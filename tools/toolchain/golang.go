@@ -6,6 +6,7 @@ import (
 	_ "embed"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"os/exec"
 	"path"
@@ -45,14 +46,15 @@ func userGoPath() string {
 	return cmp.Or(first, inHome("go"))
 }
 
-// linkGoPrograms keeps "$(go env GOPATH)/bin/x" working.
-func linkGoPrograms(w *workplace) {
-	linkBelow(w.cache, "go/bin", filepath.Join(userGoPath(), "bin"), 1)
+func configureGo(w *workplace) {
+	linkBelow(w.cache, "go/bin", filepath.Join(userGoPath(), "bin"), 1) // for "$(go env GOPATH)/bin/x"
+	// Go repeats a test's pass though a script or program that the test runs has changed. It ignores those from before this time.
+	writeIn(w.cache, goBuilds+"/testexpire.txt", strconv.FormatInt(math.MaxInt64, 10)+"\n")
 }
 
 func prepareGo(w *workplace) {
 	linkGoModules(w)
-	linkGoBuilds(w)
+	w.once(goBuilds, "", func() { linkGoBuilds(w) })
 	wrapFormatters(w)
 }
 
@@ -117,14 +119,13 @@ func escapeModule(name string) string {
 // linkGoBuilds starts a new build cache from the user's, which spares it the standard library.
 // The outputs are hard links outside the session's folder: the agent cannot write them, and Go's trimming cannot take them away.
 func linkGoBuilds(w *workplace) {
-	if w.slotDir == "" || holds(w.cache, goBuilds) {
+	if w.slotDir == "" {
 		return
 	}
 	userCaches, _ := os.UserCacheDir()
 	users := cmp.Or(goSetting("GOCACHE"), filepath.Join(userCaches, "go-build"))
 	outputs := filepath.Join(w.slotDir, "go-outputs")
-	_ = os.RemoveAll(outputs)
-	if errors.Join(os.Mkdir(outputs, 0o700), w.cache.MkdirAll(goBuilds, 0o700)) != nil {
+	if os.MkdirAll(outputs, 0o700) != nil {
 		return
 	}
 	builds, err := w.cache.OpenRoot(goBuilds)

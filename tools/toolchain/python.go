@@ -23,9 +23,7 @@ func redirectImports(w *workplace) {
 	if hook == "" {
 		// Without the hook a check could pass on the checkout's code.
 		hook = filepath.Join(w.dir, "python")
-		_ = remove(w.cache, "python")
-		_ = w.cache.Mkdir("python", 0o700)
-		_ = w.cache.WriteFile("python/sitecustomize.py", []byte(siteCustomize), 0o600)
+		writeIn(w.cache, "python/sitecustomize.py", siteCustomize)
 	}
 	w.env["PYTHONPATH"] = strings.Join(append([]string{hook}, filepath.SplitList(os.Getenv("PYTHONPATH"))...), string(filepath.ListSeparator))
 	w.env["DSHBRIDGE_CHECKOUT"] = w.Project

@@ -189,8 +189,8 @@ func openCache(workdir *os.Root, place string) (*os.Root, error) {
 		}
 	}
 	cache, err := workdir.OpenRoot(place)
-	if err == nil && !holds(cache, ".gitignore") {
-		_ = cache.WriteFile(".gitignore", []byte("*\n"), 0o600)
+	if err == nil {
+		writeIn(cache, ".gitignore", "*\n")
 	}
 	return cache, err
 }

@@ -40,7 +40,7 @@ var tools = []tool{
 		needsSteadyPath: true,
 		kept:            []string{goBuilds, "go/pkg"},
 		unverified:      []string{goModules, "go/bin"},
-		configure:       linkGoPrograms,
+		configure:       configureGo,
 		whenUsed:        prepareGo,
 	},
 	{ // npm, with what all of Node's package managers run
