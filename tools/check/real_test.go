@@ -176,9 +176,12 @@ func testConfinement(t *testing.T, host *dshtest.Host) {
 		t.Errorf("%+v", got)
 	}
 
-	t.Log("a folder can be put before the shell's own PATH, and an empty value unsets")
-	got := p.run(Command{Text: `echo "${PATH%%:*} ${NO_COLOR-unset}" | cat`, Env: map[string]string{"DSHBRIDGE_PATH": "/first", "NO_COLOR": ""}})
-	if got != (Result{Output: "/first unset\n"}) {
+	t.Log("a value can be added to the shell's own, and an empty value unsets")
+	got := p.run(Command{
+		Text: `echo "${PATH%%:*} $LIST $TERM ${NO_COLOR-unset}" | cat`,
+		Env:  map[string]string{"before:PATH": "/first", "before:LIST": "/only", "after:TERM": "-x", "NO_COLOR": ""},
+	})
+	if got != (Result{Output: "/first /only dumb -x unset\n"}) {
 		t.Errorf("%+v", got)
 	}
 

@@ -105,16 +105,6 @@ func remove(root *os.Root, name string) error {
 	return root.RemoveAll(name)
 }
 
-// removePath is remove for a path whose parent no agent can replace.
-func removePath(target string) error {
-	parent, err := os.OpenRoot(filepath.Dir(target))
-	if err != nil {
-		return err
-	}
-	defer parent.Close()
-	return remove(parent, filepath.Base(target))
-}
-
 // keepOnly empties a folder of all but some real folders below it, which are named from the root.
 func keepOnly(root *os.Root, dir string, kept []string) (err error) {
 	for _, entry := range entriesOf(root, dir) {

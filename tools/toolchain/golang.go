@@ -1,10 +1,10 @@
 package toolchain
 
 import (
-	"bytes"
 	"cmp"
 	_ "embed"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"os"
@@ -15,7 +15,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 	"unicode"
 )
 
@@ -46,13 +45,14 @@ func userGoPath() string {
 	return cmp.Or(first, inHome("go"))
 }
 
-func configureGo(w *workplace) {
-	linkBelow(w.cache, "go/bin", filepath.Join(userGoPath(), "bin"), 1) // for "$(go env GOPATH)/bin/x"
-	// Go repeats a test's pass though a script or program that the test runs has changed. It ignores those from before this time.
-	writeIn(w.cache, goBuilds+"/testexpire.txt", strconv.FormatInt(math.MaxInt64, 10)+"\n")
+// linkGoPrograms keeps "$(go env GOPATH)/bin/x" working.
+func linkGoPrograms(w *workplace) {
+	linkBelow(w.cache, "go/bin", filepath.Join(userGoPath(), "bin"), 1)
 }
 
 func prepareGo(w *workplace) {
+	// Go would repeat a test's pass after a change to a script that the test runs. It ignores passes from before this time.
+	writeIn(w.cache, goBuilds+"/testexpire.txt", strconv.FormatInt(math.MaxInt64, 10)+"\n")
 	linkGoModules(w)
 	w.once(goBuilds, "", func() { linkGoBuilds(w) })
 	wrapFormatters(w)
@@ -133,7 +133,7 @@ func linkGoBuilds(w *workplace) {
 		return
 	}
 	defer builds.Close()
-	for _, action := range recentGoActions(users) {
+	for _, action := range lastingGoActions(users) {
 		output := filepath.Join(outputs, path.Base(action.output))
 		err := os.Link(filepath.Join(users, action.output), output)
 		if (err == nil || errors.Is(err, fs.ErrExist)) && linkIn(builds, action.output, output) {
@@ -146,45 +146,38 @@ func linkGoBuilds(w *workplace) {
 type goAction struct {
 	name   string
 	output string
-	used   time.Time
+	size   int64
+	made   int64
 }
 
-// recentGoActions lists the entries that a build cache has used last, as far as they are worth their time and disk.
-func recentGoActions(dir string) (actions []goAction) {
+// lastingGoActions lists the oldest entries of a build cache, as far as they are worth their time and disk.
+// Go drops what five days have not used, so these are what the user's builds keep needing.
+func lastingGoActions(dir string) (actions []goAction) {
 	const (
 		mostActions = 10_000
 		mostBytes   = 1 << 30
 	)
-	folders, _ := os.ReadDir(dir)
-	for _, folder := range folders {
-		entries, _ := os.ReadDir(filepath.Join(dir, folder.Name()))
-		for _, entry := range entries {
-			if !strings.HasSuffix(entry.Name(), "-a") {
-				continue
-			}
-			info, err := entry.Info()
-			if err == nil {
-				actions = append(actions, goAction{name: path.Join(folder.Name(), entry.Name()), used: info.ModTime()})
-			}
+	cache := os.DirFS(dir)
+	names, _ := fs.Glob(cache, "??/*-a")
+	for _, name := range names {
+		action := goAction{name: name}
+		var id, output string
+		text, _ := fs.ReadFile(cache, name)
+		_, err := fmt.Sscanf(string(text), "v1 %s %s %d %d", &id, &output, &action.size, &action.made)
+		if err == nil && len(output) == 64 {
+			action.output = path.Join(output[:2], output+"-d")
+			actions = append(actions, action)
 		}
 	}
-	slices.SortFunc(actions, func(a, b goAction) int { return b.used.Compare(a.used) })
-	var chosen []goAction
-	total := 0
-	for _, action := range actions[:min(len(actions), mostActions)] {
-		text, _ := os.ReadFile(filepath.Join(dir, action.name))
-		fields := bytes.Fields(text) // v1, the action's hash, the output's hash, its size, the time
-		if len(fields) != 5 || len(fields[2]) != 64 {
-			continue
-		}
-		size, _ := strconv.Atoi(string(fields[3]))
-		if total+size <= mostBytes {
-			total += size
-			action.output = path.Join(string(fields[2][:2]), string(fields[2])+"-d")
-			chosen = append(chosen, action)
+	slices.SortFunc(actions, func(a, b goAction) int { return cmp.Compare(a.made, b.made) })
+	var total int64
+	for i, action := range actions {
+		total += action.size
+		if i == mostActions || total > mostBytes {
+			return actions[:i]
 		}
 	}
-	return chosen
+	return actions
 }
 
 //go:embed formatter.sh
@@ -200,5 +193,8 @@ func wrapFormatters(w *workplace) {
 			w.install("bin/"+name, formatterScript)
 		}
 	}
-	w.env["DSHBRIDGE_PATH"] = w.install("bin/gofmt", formatterScript) // the companion puts it before the shell's PATH
+	wrappers := w.install("bin/gofmt", formatterScript)
+	if wrappers != "" {
+		w.env[before+"PATH"] = wrappers
+	}
 }

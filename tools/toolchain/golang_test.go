@@ -3,7 +3,10 @@ package toolchain
 import (
 	"archive/zip"
 	"bytes"
+	"cmp"
+	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"dshbridge/dsh/dshtest/need"
@@ -87,25 +90,26 @@ func TestGofmtMeetsNoModule(t *testing.T) {
 	}
 }
 
-func TestAnEditedModuleMayAnswerButNotForALanding(t *testing.T) {
+func TestAnEditedModuleDoesNotReachALanding(t *testing.T) {
 	b := newGoBench(t)
 	const module = `m="$GOMODCACHE/example.test/!dep@v1.0.0"; `
-	for name, edit := range map[string]string{
-		"unedited": "go build",
-		"replaced": module + `rm "$m"; mkdir "$m"; echo 'package dep; const X = 1' > "$m/dep.go"`,
-		"linked":   module + `rm -r "$m"; mkdir dep; ln -s "$PWD/dep" "$m"`,
-	} {
-		site := b.task(name)
-		fork := site
-		fork.Name = "holds the cache meanwhile"
-		b.lend(site)
-		b.lend(fork)
-		b.run(fork, edit)
-		if got := b.pool.MayAnswer(t.Context(), site); got != (name != "unedited") {
-			t.Errorf("%s: MayAnswer is %v", name, got)
-		}
-	}
+	b.run(b.task("a"), module+`rm "$m"; mkdir "$m"; echo 'package dep; const X = 1' > "$m/dep.go"`)
 	landing := b.task("landing")
 	landing.Landing = true
 	b.run(landing, module+`grep -q 'package   dep' "$m/dep.go"`)
+}
+
+func TestGoRepeatsNoPass(t *testing.T) {
+	caches, _ := os.UserCacheDir()
+	warm := cmp.Or(goSetting("GOCACHE"), filepath.Join(caches, "go-build")) // it has the package testing
+	b := newGoBench(t)
+	t.Setenv("GOCACHE", warm)
+	site := b.task("a")
+	b.write(site.Top, map[string]string{"t.sh": "true", "shop_test.go": `package shop
+		import ("os/exec"; "testing")
+		func TestScript(t *testing.T) { if exec.Command("sh", "t.sh").Run() != nil { t.Fail() } }`})
+	b.run(site, "go test -vet=off .; echo false > t.sh")
+	if out, _ := b.try(site, "go test -vet=off ."); !strings.Contains(out, "--- FAIL") {
+		t.Errorf("with a broken script: %s", out)
+	}
 }

@@ -20,7 +20,7 @@ const (
 func configureMaven(w *workplace) {
 	repository := filepath.Join(w.steadyDir, mavenRepository)
 	if !strings.Contains(repository, " ") {
-		w.addOption("MAVEN_OPTS", "-Dmaven.repo.local="+repository)
+		w.env[after+"MAVEN_OPTS"] = "-Dmaven.repo.local=" + repository
 	}
 }
 
@@ -119,7 +119,7 @@ func configureGradle(w *workplace) {
 		showIn(w.cache, path.Join("gradle", name), filepath.Join(users, name))
 	}
 	// A daemon would outlive its command, and serve the next task from this one's sandbox.
-	w.addOption("GRADLE_OPTS", "-Dorg.gradle.daemon=false")
+	w.env[after+"GRADLE_OPTS"] = "-Dorg.gradle.daemon=false"
 	if os.Getenv("GRADLE_RO_DEP_CACHE") == "" && exists(filepath.Join(users, "caches", "modules-2")) {
 		w.env["GRADLE_RO_DEP_CACHE"] = filepath.Join(users, "caches")
 	}

@@ -41,6 +41,7 @@ func linkCorepack(w *workplace) {
 
 // prepareNpm shows the packages of the lock file from the user's cache. npm checks each against its hash.
 func prepareNpm(w *workplace) {
+	linkCorepack(w)
 	locks := w.readLocks("package-lock.json", "package.json") + w.read("npm-shrinkwrap.json")
 	// npm warns of each setting that is not its own, so this one is given only where it is needed.
 	if strings.Contains(locks+w.read("pnpm-lock.yaml", "yarn.lock", "bun.lock"), "gyp") || len(w.find("binding.gyp")) > 0 {

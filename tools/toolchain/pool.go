@@ -11,6 +11,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +19,9 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"dshbridge/internal/diskuse"
+	"dshbridge/tools/internal/folder"
 )
 
 // A Site is a place where a project's commands run.
@@ -69,50 +73,44 @@ func (p Pool) Lend(ctx context.Context, site Site) (map[string]string, error) {
 	return w.env, nil
 }
 
-// Return takes the cache out of the site's folder, once each task that shares it has returned it.
+// Return takes the cache out of the site's folder. Of the tasks that share a folder, the last one calls it.
 func (p Pool) Return(ctx context.Context, site Site) error {
-	isShared := false
 	_ = p.withSlots(ctx, site.Project, func(_ string, slots []*slot) error {
 		s := lentTo(slots, site)
 		if s == nil {
 			return nil
 		}
-		s.Holders = slices.DeleteFunc(s.Holders, func(name string) bool { return name == site.Name || site.Landing })
-		isShared = s.isLent()
-		if !isShared {
-			s.takeBack()
-		}
+		s.takeBack()
+		s.Lent = false
 		return s.save()
 	})
-	if ctx.Err() == nil && !isShared {
+	if ctx.Err() == nil {
 		clearPlaces(site.Workdir)
 	}
 	return ctx.Err()
 }
 
-// MayAnswer reports whether a pass in the site's cache might lean on something that an agent put there,
-// so that a landing must run again. Ask before Return: afterwards it goes by the project's languages alone.
-func (p Pool) MayAnswer(_ context.Context, site Site) bool {
-	if site.Landing {
-		return false
-	}
-	w, err := newWorkplace(site)
+// MayAnswer reports whether a pass in the site's lent cache might lean on something that an agent put there,
+// so that a landing must run again. Any file might: no tool checks all that it reads from its cache.
+func (p Pool) MayAnswer(_ context.Context, site Site) (may bool) {
+	workdir, err := os.OpenRoot(site.Workdir)
 	if err != nil {
 		return true
 	}
-	defer w.close()
-	place := cachePlace(w.workdir)
-	if !isFolder(w.workdir, place) {
-		return w.usesAnyTool()
-	}
-	w.dir = filepath.Join(site.Workdir, place)
-	w.cache, err = w.workdir.OpenRoot(place)
-	return err != nil || w.holdsUnverified()
+	defer workdir.Close()
+	place := cachePlace(workdir)
+	walk(workdir, place, func(name string, entry fs.DirEntry) bool {
+		isUsersOwn := entry.Type() == fs.ModeSymlink && !folder.Contains(site.Workdir, filepath.Join(site.Workdir, name))
+		isHarmless := entry.IsDir() || isUsersOwn || name == place+"/.gitignore"
+		may = may || !isHarmless
+		return !may
+	})
+	return may || !isFolder(workdir, place)
 }
 
 // Size is the disk that the caches use, apart from those that are lent, which lie in their tasks' folders.
 func (p Pool) Size(ctx context.Context) int64 {
-	return diskUse(ctx, p.Dir)
+	return diskuse.Of(ctx, p.Dir)
 }
 
 // Trim deletes the caches that were used longest ago, until the pool uses no more than most. One that is lent stays.
@@ -170,7 +168,7 @@ func locked(ctx context.Context, dir string, do func() error) error {
 
 func lentTo(slots []*slot, site Site) *slot {
 	for _, s := range slots {
-		if s.isLent() && s.Workdir == site.Workdir && s.Landing == site.Landing {
+		if s.Lent && s.Workdir == site.Workdir && s.Landing == site.Landing {
 			return s
 		}
 	}

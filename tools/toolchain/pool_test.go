@@ -67,20 +67,40 @@ func TestACacheGoesFromTaskToTaskButNeverToALanding(t *testing.T) {
 	}
 }
 
-func TestForksShareACacheUntilTheLastHasEnded(t *testing.T) {
+func TestTasksInOneFolderShareACache(t *testing.T) {
 	b := newBench(t, nil)
-	parent := b.task("a")
-	fork := parent
-	fork.Name = "fork"
-	b.download(b.lend(parent))
-	env := b.lend(fork)
-	b.giveBack(parent)
+	first := b.task("a")
+	second := first
+	second.Name = "b"
+	b.download(b.lend(first))
+	env := b.lend(second)
 	if !hasDownload(env) {
-		t.Error("the cache was taken from a fork at work")
+		t.Error("the second task has another cache")
 	}
-	b.giveBack(fork)
-	if hasDownload(env) {
-		t.Error("the cache stayed")
+	b.giveBack(second)
+	if exists(cacheOf(first)) || !hasDownload(b.lend(b.task("c"))) {
+		t.Error("the last task to end did not return the cache")
+	}
+}
+
+func TestAnyFileInACacheMayAnswer(t *testing.T) {
+	need.Symlinks(t)
+	b := newBench(t, nil)
+	b.write(b.home, map[string]string{"go/bin/lint": "", ".cargo/credentials.toml": ""})
+	site := b.task("a")
+	env := b.lend(site)
+	if b.pool.MayAnswer(t.Context(), site) {
+		t.Error("a cache that nothing wrote may answer")
+	}
+	link := filepath.Join(cacheOf(site), "uv")
+	b.must(os.Symlink(site.Workdir, link))
+	if !b.pool.MayAnswer(t.Context(), site) {
+		t.Error("a link into the copy went unnoticed")
+	}
+	b.must(os.Remove(link))
+	b.download(env)
+	if !b.pool.MayAnswer(t.Context(), site) {
+		t.Error("a file went unnoticed")
 	}
 }
 
@@ -112,7 +132,7 @@ func TestABrokenPoolGivesAnEmptyCache(t *testing.T) {
 	site := b.task("a")
 	env := b.lend(site)
 	b.download(env)
-	if !strings.HasPrefix(env["GOCACHE"], cacheOf(site)) || !exists(filepath.Join(env["PYTHONPATH"], "sitecustomize.py")) {
+	if !strings.HasPrefix(env["GOCACHE"], cacheOf(site)) || !exists(filepath.Join(env[before+"PYTHONPATH"], "sitecustomize.py")) {
 		t.Errorf("got %v", env)
 	}
 	b.giveBack(site)
@@ -155,7 +175,7 @@ func TestALoanEndsWithItsFolder(t *testing.T) {
 	b.must(os.RemoveAll(gone.Workdir))
 	b.lend(b.task("b"))
 	b.giveBack(gone)
-	if slots := b.pool.slotsByAge(""); len(slots) != 1 || !slots[0].isLent() || exists(gone.Workdir) {
+	if slots := b.pool.slotsByAge(""); len(slots) != 1 || !slots[0].Lent || exists(gone.Workdir) {
 		t.Errorf("the pool has %+v, after %s", slots, env["GOCACHE"])
 	}
 }

@@ -7,7 +7,6 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
-	"strings"
 )
 
 //go:embed sitecustomize.py
@@ -25,7 +24,7 @@ func redirectImports(w *workplace) {
 		hook = filepath.Join(w.dir, "python")
 		writeIn(w.cache, "python/sitecustomize.py", siteCustomize)
 	}
-	w.env["PYTHONPATH"] = strings.Join(append([]string{hook}, filepath.SplitList(os.Getenv("PYTHONPATH"))...), string(filepath.ListSeparator))
+	w.env[before+"PYTHONPATH"] = hook
 	w.env["DSHBRIDGE_CHECKOUT"] = w.Project
 	w.env["DSHBRIDGE_COPY"] = w.Top
 }

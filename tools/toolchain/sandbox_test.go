@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"dshbridge/dsh/dshtest/need"
+	"dshbridge/tools/internal/disk"
 )
 
 // A bench is a user with a home folder, a checkout in it, and a pool.
@@ -21,18 +22,20 @@ type bench struct {
 func newBench(t *testing.T, files map[string]string) *bench {
 	t.Helper()
 	home := resolved(t.TempDir())
-	t.Cleanup(func() { _ = removePath(home) })
+	t.Cleanup(func() { _ = disk.RemoveAll(home) })
 	t.Setenv("RUSTUP_HOME", userFolder("RUSTUP_HOME", ".rustup"))
 	t.Setenv("PYENV_ROOT", userFolder("PYENV_ROOT", ".pyenv"))
 	for _, variable := range os.Environ() {
 		name, _, _ := strings.Cut(variable, "=")
-		if matches(name, "GO*", "XDG_*", "CARGO_*", "npm_config_*", "PYTHON*") && name != "GOROOT" {
+		if matches(name, "GO*", "XDG_*", "CARGO_*", "npm_config_*", "PYTHON*", "PIP_*", "UV_*") && name != "GOROOT" {
 			t.Setenv(name, "")
 			_ = os.Unsetenv(name)
 		}
 	}
 	t.Setenv("HOME", home)
 	t.Setenv("USERPROFILE", home)
+	t.Setenv("MAVEN_OPTS", "-Duser.home="+home) // Java does not read HOME
+	t.Setenv("DOTNET_CLI_TELEMETRY_OPTOUT", "1")
 	b := &bench{T: t, home: home, project: filepath.Join(home, "shop"), pool: Pool{Dir: filepath.Join(home, "pool")}}
 	b.write(b.project, files)
 	b.write(b.project, map[string]string{".git/HEAD": ""})
@@ -102,10 +105,14 @@ func (b *bench) try(site Site, script string) (string, error) {
 	cmd := exec.CommandContext(b.Context(), words[0], words[1:]...)
 	cmd.Dir = site.Workdir
 	cmd.Env = cmd.Environ()
-	if env["DSHBRIDGE_PATH"] != "" {
-		env["PATH"] = env["DSHBRIDGE_PATH"] + ":" + os.Getenv("PATH") // as the companion does
-	}
-	for name, value := range env {
+	for key, value := range env { // as the companion does
+		name := strings.TrimPrefix(strings.TrimPrefix(key, before), after)
+		switch key {
+		case before + name:
+			value = strings.TrimSuffix(value+":"+os.Getenv(name), ":")
+		case after + name:
+			value = os.Getenv(name) + " " + value
+		}
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	out, err := cmd.CombinedOutput()

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"dshbridge/internal/atomicfile"
+	"dshbridge/internal/diskuse"
+	"dshbridge/tools/internal/disk"
 )
 
 // cacheFolder is the name of a lent cache.
@@ -40,7 +42,7 @@ type slot struct {
 	Landing bool      `json:"landing,omitempty"` // never lent to an agent
 	Workdir string    `json:"workdir"`           // where it is, or was last
 	Task    string    `json:"task"`              // that took it last
-	Holders []string  `json:"holders,omitempty"` // the tasks that have it now
+	Lent    bool      `json:"lent,omitempty"`
 	Used    time.Time `json:"used"`
 }
 
@@ -81,17 +83,12 @@ func (s *slot) save() error {
 
 func (s *slot) home() string { return filepath.Join(s.dir, "cache") }
 
-func (s *slot) isLent() bool { return len(s.Holders) > 0 }
-
 // isFree is also true if the folder that had the cache is gone.
-func (s *slot) isFree() bool { return !s.isLent() || !exists(s.Workdir) }
+func (s *slot) isFree() bool { return !s.Lent || !exists(s.Workdir) }
 
 // lend moves the cache to its place in the site's folder, unless it is there.
 func (s *slot) lend(site Site, workdir *os.Root, place string) error {
-	if s.Workdir != site.Workdir {
-		s.Holders = nil
-	}
-	isThere := s.isLent() && isFolder(workdir, place)
+	isThere := s.Lent && s.Workdir == site.Workdir && isFolder(workdir, place)
 	// Each landing has other code in the same folder.
 	servedOtherCode := site.Landing || s.Task != site.Name || s.Workdir != site.Workdir
 	if servedOtherCode {
@@ -101,9 +98,7 @@ func (s *slot) lend(site Site, workdir *os.Root, place string) error {
 	}
 	s.Workdir = site.Workdir
 	s.Task = site.Name
-	if !slices.Contains(s.Holders, site.Name) {
-		s.Holders = append(s.Holders, site.Name)
-	}
+	s.Lent = true
 	if err := s.save(); err != nil {
 		return err
 	}
@@ -162,11 +157,11 @@ func (s *slot) delete(ctx context.Context) (freed int64) {
 		if !readSlot(s.dir).isFree() {
 			return nil
 		}
-		size := diskUse(ctx, s.dir)
+		size := diskuse.Of(ctx, s.dir)
 		// Half a cache must not be lent, so it is first put out of use in one step.
 		_ = os.Rename(s.home(), s.home()+"-"+time.Now().Format("150405.000000"))
-		err := removePath(s.dir)
-		freed = size - diskUse(ctx, s.dir)
+		err := disk.RemoveAll(s.dir)
+		freed = size - diskuse.Of(ctx, s.dir)
 		return err
 	})
 	return freed
@@ -219,7 +214,7 @@ func handOver(dir string) error {
 		err = errors.Join(forgetProject(cache), cache.Close())
 	}
 	if err != nil {
-		return removePath(dir)
+		return disk.RemoveAll(dir)
 	}
 	return nil
 }

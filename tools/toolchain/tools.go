@@ -2,13 +2,9 @@ package toolchain
 
 import (
 	"errors"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-
-	"dshbridge/tools/internal/folder"
 )
 
 // A tool is a row of the table: a package manager or build tool, with its part of a cache.
@@ -19,7 +15,6 @@ type tool struct {
 	variables       map[string]string // each names a folder in the cache
 	needsSteadyPath bool
 	kept            []string // the folders that pass from task to task; all else is deleted in between
-	unverified      []string // those whose files the tool uses by name or time, whatever they hold
 
 	configure func(*workplace)     // carries the user's settings over
 	whenUsed  func(*workplace)     // the costly part, such as filling the cache from the user's own
@@ -39,41 +34,35 @@ var tools = []tool{
 		},
 		needsSteadyPath: true,
 		kept:            []string{goBuilds, "go/pkg"},
-		unverified:      []string{goModules, "go/bin"},
-		configure:       configureGo,
+		configure:       linkGoPrograms,
 		whenUsed:        prepareGo,
 	},
 	{ // npm, with what all of Node's package managers run
-		manifests:  []string{"package.json", "package-lock.json", "npm-shrinkwrap.json"},
-		programs:   []string{"npm", "npx"},
-		variables:  map[string]string{"npm_config_cache": "npm", "COREPACK_HOME": "corepack"},
-		kept:       []string{"npm/_cacache", "node-gyp", "corepack"},
-		unverified: []string{"npm/_npx", "node-gyp", "corepack/v1"},
-		configure:  linkCorepack,
-		whenUsed:   prepareNpm,
+		manifests: []string{"package.json", "package-lock.json", "npm-shrinkwrap.json"},
+		programs:  []string{"npm", "npx"},
+		variables: map[string]string{"npm_config_cache": "npm", "COREPACK_HOME": "corepack"},
+		kept:      []string{"npm/_cacache", "node-gyp", "corepack"},
+		whenUsed:  prepareNpm,
 	},
 	{ // pnpm
-		manifests:  []string{"pnpm-lock.yaml", "pnpm-workspace.yaml"},
-		programs:   []string{"pnpm"},
-		variables:  map[string]string{"PNPM_HOME": "pnpm"},
-		kept:       []string{"pnpm/store", "pnpm/cache", "pnpm/.tools"},
-		unverified: []string{"pnpm/.tools", "pnpm/cache/dlx"},
-		whenUsed:   preparePnpm,
+		manifests: []string{"pnpm-lock.yaml", "pnpm-workspace.yaml"},
+		programs:  []string{"pnpm"},
+		variables: map[string]string{"PNPM_HOME": "pnpm"},
+		kept:      []string{"pnpm/store", "pnpm/cache", "pnpm/.tools"},
+		whenUsed:  preparePnpm,
 	},
 	{ // Yarn
-		manifests:  []string{"yarn.lock"},
-		programs:   []string{"yarn"},
-		variables:  map[string]string{"YARN_GLOBAL_FOLDER": "yarn/global"},
-		kept:       []string{"yarn/classic", "yarn/global/cache", "yarn/global/metadata"},
-		unverified: []string{"yarn/classic"},
-		configure:  configureYarn,
+		manifests: []string{"yarn.lock"},
+		programs:  []string{"yarn"},
+		variables: map[string]string{"YARN_GLOBAL_FOLDER": "yarn/global"},
+		kept:      []string{"yarn/classic", "yarn/global/cache", "yarn/global/metadata"},
+		configure: configureYarn,
 	},
 	{ // Bun
-		manifests:  []string{"bun.lock", "bun.lockb"},
-		programs:   []string{"bun", "bunx"},
-		variables:  map[string]string{"BUN_INSTALL_CACHE_DIR": "bun", "BUN_RUNTIME_TRANSPILER_CACHE_PATH": "bun-transpiler"},
-		kept:       []string{"bun"},
-		unverified: []string{"bun"},
+		manifests: []string{"bun.lock", "bun.lockb"},
+		programs:  []string{"bun", "bunx"},
+		variables: map[string]string{"BUN_INSTALL_CACHE_DIR": "bun", "BUN_RUNTIME_TRANSPILER_CACHE_PATH": "bun-transpiler"},
+		kept:      []string{"bun"},
 	},
 	{ // pip
 		manifests: []string{"pyproject.toml", "setup.py", "setup.cfg", "requirements*.txt", "*-requirements.txt", "Pipfile", "Pipfile.lock", "poetry.lock"},
@@ -83,13 +72,12 @@ var tools = []tool{
 		configure: redirectImports,
 	},
 	{ // uv
-		manifests:  []string{"uv.lock"},
-		programs:   []string{"uv", "uvx"},
-		variables:  map[string]string{"UV_CACHE_DIR": "uv", "UV_TOOL_DIR": "uv-tools"},
-		kept:       []string{"uv"},
-		unverified: []string{"uv", "uv-tools"},
-		configure:  configureUv,
-		forget:     forgetLocalWheels,
+		manifests: []string{"uv.lock"},
+		programs:  []string{"uv", "uvx"},
+		variables: map[string]string{"UV_CACHE_DIR": "uv", "UV_TOOL_DIR": "uv-tools"},
+		kept:      []string{"uv"},
+		configure: configureUv,
+		forget:    forgetLocalWheels,
 	},
 	{ // Cargo
 		manifests:       []string{"Cargo.toml", "Cargo.lock"},
@@ -97,20 +85,18 @@ var tools = []tool{
 		variables:       map[string]string{"CARGO_HOME": "cargo", "CARGO_TARGET_DIR": cargoTarget, "CARGO_BUILD_BUILD_DIR": cargoTarget},
 		needsSteadyPath: true,
 		kept:            []string{"cargo/registry", "cargo/git", cargoTarget},
-		unverified:      []string{"cargo/registry/src", "cargo/git/checkouts", "cargo/bin", cargoTarget},
 		configure:       linkCargoSettings,
 		whenUsed:        prepareCargo,
 		forget:          forgetOwnCrates,
 	},
 	{ // Maven
-		manifests:  []string{"pom.xml"},
-		programs:   []string{"mvn", "mvnw"},
-		variables:  map[string]string{"MAVEN_USER_HOME": "maven"}, // only the wrapper reads it
-		kept:       []string{mavenRepository, "maven/wrapper"},
-		unverified: []string{"maven"},
-		configure:  configureMaven,
-		whenUsed:   prepareMaven,
-		forget:     forgetInstalledArtifacts,
+		manifests: []string{"pom.xml"},
+		programs:  []string{"mvn", "mvnw"},
+		variables: map[string]string{"MAVEN_USER_HOME": "maven"}, // only the wrapper reads it
+		kept:      []string{mavenRepository, "maven/wrapper"},
+		configure: configureMaven,
+		whenUsed:  prepareMaven,
+		forget:    forgetInstalledArtifacts,
 	},
 	{ // Gradle
 		manifests:       []string{"build.gradle*", "settings.gradle*", "*.versions.toml", "gradle.lockfile"},
@@ -118,7 +104,6 @@ var tools = []tool{
 		variables:       map[string]string{"GRADLE_USER_HOME": "gradle"},
 		needsSteadyPath: true,
 		kept:            []string{"gradle/caches", "gradle/wrapper", "gradle/jdks", "gradle/native"},
-		unverified:      []string{"gradle/caches", "gradle/wrapper"},
 		configure:       configureGradle,
 		whenUsed:        linkGradleDownloads,
 	},
@@ -131,10 +116,9 @@ var tools = []tool{
 			"NUGET_PLUGINS_CACHE_PATH": "nuget/plugins",
 			"DOTNET_CLI_HOME":          "dotnet",
 		},
-		kept:       []string{nugetPackages, "nuget/http"},
-		unverified: []string{nugetPackages},
-		configure:  configureNuGet,
-		forget:     forgetLocalPackages,
+		kept:      []string{nugetPackages, "nuget/http"},
+		configure: configureNuGet,
+		forget:    forgetLocalPackages,
 	},
 	{ // ccache
 		variables: map[string]string{"CCACHE_DIR": "ccache", "CCACHE_TEMPDIR": "ccache/tmp"},
@@ -166,25 +150,6 @@ func forgetProject(cache *os.Root) error {
 		}
 	}
 	return err
-}
-
-// holdsUnverified reports whether the cache has a file that a tool would use without noticing an edit.
-func (w *workplace) holdsUnverified() (found bool) {
-	visit := func(name string, entry fs.DirEntry) bool {
-		if entry.Type()&fs.ModeSymlink != 0 {
-			// Only the links into the user's own caches lead where no agent writes.
-			found = found || folder.Contains(w.Workdir, filepath.Join(w.dir, name))
-		}
-		found = found || entry.Type().IsRegular()
-		isDownloads := name == path.Join(goModules, "cache") // Go checks these against go.sum
-		return !found && !isDownloads
-	}
-	for _, t := range tools {
-		for _, dir := range t.unverified {
-			walk(w.cache, dir, visit)
-		}
-	}
-	return found
 }
 
 func configureCcache(w *workplace) {

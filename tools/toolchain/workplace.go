@@ -28,6 +28,12 @@ type workplace struct {
 	slotDir   string // for files that the agent must not change; empty if the pool failed
 }
 
+// With one of these before a variable's name, the companion adds to the value that the user gave DSH.
+const (
+	before = "before:" // a folder, first in a list
+	after  = "after:"  // an option, last among others
+)
+
 var notInComposeName = regexp.MustCompile(`[^a-z0-9]+`)
 
 func newWorkplace(site Site) (*workplace, error) {
@@ -180,11 +186,6 @@ func (w *workplace) prepare() {
 			t.whenUsed(w)
 		}
 	}
-}
-
-// addOption puts an option after those that the user has in a variable.
-func (w *workplace) addOption(variable, option string) {
-	w.env[variable] = strings.TrimSpace(os.Getenv(variable) + " " + option)
 }
 
 // once runs fill unless the cache has been filled for the same text, such as a lock file's. The mark lies in dir.

@@ -7,18 +7,32 @@ import { dialectOf, liveAgent, ownPath, refusal, service, writePrivate } from '.
 
 const VERSION = 1
 
+/** @typedef {(name: string, quoted: string) => string} Assignment */
+
 // DSH starts the sandbox's own program with the command's environment, where PATH or LD_PRELOAD could name a file that
 // the agent wrote. So the variables travel as a script in this one, and the shell sets them once it is confined.
 const CARRIER = 'DSHBRIDGE_VARIABLES'
 const DIALECTS = {
   bash: {
-    /** @param {string} name @param {string} value */
-    assign: (name, value) => value === '' ? `unset ${name}` : `export ${name}='${value.replaceAll("'", "'\\''")}'`,
+    /** @param {string} value */
+    quote: value => `'${value.replaceAll("'", "'\\''")}'`,
+    /** @type {Assignment} */
+    set: (name, quoted) => quoted === "''" ? `unset ${name}` : `export ${name}=${quoted}`,
+    /** @type {Assignment} */
+    before: (name, quoted) => `export ${name}=${quoted}"\${${name}:+:$${name}}"`,
+    /** @type {Assignment} */
+    after: (name, quoted) => `export ${name}="\${${name}:+$${name} }"${quoted}`,
     unpack: `eval "\${${CARRIER}-}"; unset ${CARRIER}`,
   },
   pwsh: {
-    /** @param {string} name @param {string} value */
-    assign: (name, value) => `$env:${name}='${value.replace(/['\u2018-\u201b]/g, '$&$&')}'`,
+    /** @param {string} value */
+    quote: value => `'${value.replace(/['\u2018-\u201b]/g, '$&$&')}'`,
+    /** @type {Assignment} */
+    set: (name, quoted) => `$env:${name}=${quoted}`,
+    /** @type {Assignment} */
+    before: (name, quoted) => `$env:${name}=(${quoted} + ';' + $env:${name}).TrimEnd(';')`,
+    /** @type {Assignment} */
+    after: (name, quoted) => `$env:${name}=("$env:${name} " + ${quoted}).Trim()`,
     unpack: `Invoke-Expression $env:${CARRIER}; $env:${CARRIER}=$null`,
   },
 }
@@ -73,15 +87,20 @@ export function withVariables(request, variables, dialect) {
   return { ...request, command, env: { ...request.env, [CARRIER]: assignments(variables, dialect) } }
 }
 
-/** @param {Variables} variables @param {keyof typeof DIALECTS} dialect */
+/**
+ * The bridge does not know the shell's own values. So "before:PATH" puts a folder first in that list,
+ * and "after:MAVEN_OPTS" adds an option to those that are there.
+ * @param {Variables} variables @param {keyof typeof DIALECTS} dialect
+ */
 function assignments(variables, dialect) {
-  const lines = Object.entries(variables).map(([name, value]) => {
+  const { quote, set, before, after } = DIALECTS[dialect]
+  const lines = Object.entries(variables).map(([key, value]) => {
+    const name = key.replace(/^(before|after):/, '')
     if (!/^[A-Za-z_]\w*$/.test(name)) throw refusal('invalid-variable', `"${name}" cannot name a variable: use letters, digits and _`)
     if (value.includes('\0')) throw refusal('invalid-variable', `the value of ${name} has a NUL character`)
-    return DIALECTS[dialect].assign(name, value)
+    if (key === name) return set(name, quote(value))
+    return (key.startsWith('before:') ? before : after)(name, quote(value))
   })
-  // The bridge does not know the shell's PATH, so it names only a folder to search first.
-  if (dialect === 'bash' && variables.DSHBRIDGE_PATH) lines.push('PATH=$DSHBRIDGE_PATH:$PATH')
   return ['# PowerShell refuses an empty script.', ...lines].join('\n')
 }
 
