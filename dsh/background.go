@@ -23,7 +23,7 @@ const (
 	WorkGoal     = "goal"
 	WorkJob      = "job"
 	// WorkShell is a persistent shell that was told to run something in the background. DSH does not
-	// say whether that still runs, so only an attempt to stop it lists it.
+	// say whether that still runs, so only Cancel lists it, and an attempt to stop it that fails.
 	WorkShell = "shell"
 )
 

@@ -32,7 +32,11 @@ func (c *Client) Cancel(ctx context.Context, session, promptID string) (ended Ac
 		return ended, err
 	}
 	s, err := w.surroundings(ctx)
-	ended.Background = s.Background
+	if err != nil {
+		return ended, err
+	}
+	shells, err := w.shells(ctx)
+	ended.Background = append(s.Background, shells...)
 	return ended, err
 }
 

@@ -142,8 +142,8 @@ func (t *tail) detachedCommand(persistent bool) (command string, known bool) {
 	return "", false
 }
 
-// closeShell ends a persistent shell that may have left something running, or else returns it.
-func (w *watch) closeShell(ctx context.Context) ([]Work, error) {
+// shells lists a persistent shell that may have left something running.
+func (w *watch) shells(ctx context.Context) ([]Work, error) {
 	if err := w.learnSessions(ctx); err != nil {
 		return nil, err
 	}
@@ -154,13 +154,23 @@ func (w *watch) closeShell(ctx context.Context) ([]Work, error) {
 	}); err != nil || command == "" {
 		return nil, err
 	}
+	return []Work{{Kind: WorkShell, ID: "shell", Label: command}}, nil
+}
+
+// closeShell ends such a shell, or else returns it.
+func (w *watch) closeShell(ctx context.Context) ([]Work, error) {
+	shells, err := w.shells(ctx)
+	if len(shells) == 0 {
+		return nil, err
+	}
 	companion := w.conn.client.options.Companion
-	err := companion.Ensure(ctx)
+	err = companion.Ensure(ctx)
 	if err == nil {
 		err = companion.CloseShells(ctx, w.session)
 	}
 	if err == nil || errors.Is(ctx.Err(), context.Canceled) {
 		return nil, err
 	}
-	return []Work{{Kind: WorkShell, ID: "shell", Label: command, Error: err.Error()}}, nil
+	shells[0].Error = err.Error()
+	return shells, nil
 }

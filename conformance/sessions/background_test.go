@@ -1,7 +1,11 @@
 package sessions
 
 import (
+	"os/exec"
+	"path/filepath"
 	"testing"
+
+	"github.com/gofrs/flock"
 
 	. "dshbridge/conformance/internal/rig"
 	. "dshbridge/dsh/dshtest"
@@ -93,4 +97,24 @@ func TestGoalGoesOnAfterItsTurn(t *testing.T) {
 	s.Wait().Is("cancelled").Has("turn", 2)
 	s.Wait(Args{"prompt_id": first.PromptID}).Says("set")
 	s.Play(Say("mine")).Says("mine")
+}
+
+func TestWhatAPersistentShellLeftRunningIsListedAndStopped(t *testing.T) {
+	t.Parallel()
+	RealOnly(t, "the minimal preset")
+	if _, err := exec.LookPath("flock"); err != nil {
+		t.Skip("it needs flock")
+	}
+	s := Connect(t).Create(Args{"preset": "minimal"})
+	// The command holds a lock for as long as it lives.
+	s.Play(Step{Tool: "bash", Args: Args{"command": "flock held sh -c 'touch begun; sleep 600' &"}}).Succeeds()
+	Until(t, "the command has begun", func() bool { return Exists(s.Dir, "begun") })
+	s.Call("dsh_cancel_turn").Succeeds().Has("background.0.kind", "shell")
+	s.Call("dsh_cancel_turn", Args{"background": true}).Succeeds().Has("background.#", 0)
+	lock := flock.New(filepath.Join(s.Dir, "held"))
+	defer lock.Close()
+	Until(t, "the command has ended", func() bool {
+		free, _ := lock.TryLock()
+		return free
+	})
 }
