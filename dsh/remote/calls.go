@@ -28,11 +28,24 @@ var calls = []dsh.Call{
 	detail("forks", "session/fork"),
 	detail("workspaces", "workspace/create"),
 	detail("workspaces", "workspace/follow"),
+	detail("removing workspaces", "workspace/delete"),
 	detail("archiving", "workspace/archiveSession"),
+	detail("restoring from the archive", "workspace/unarchiveSession"),
 	detail("the list of background jobs", "job/list"),
+	detail("stopping jobs without the companion", "job/kill"),
+	detail("the list of schedules", "schedule/list"),
+	detail("deleting schedules", "schedule/delete"),
 	detail("stopping subagents", "subagents/interruptByParent", interruptByUser),
 	detail("the check for a key", "credentials/describe"),
+	detail("the check for a key", "llm/listConfigurableProviders"),
+	detail("the check for a key", "settings/describe"),
 }
+
+// Any of these shows that a DSH is at least of that release, even if a later one moves some of them.
+var (
+	since017 = []string{"job/kill", "workspace/unarchiveSession"}
+	since02  = []string{"userQuestions/answer", "session/events", interruptByUser}
+)
 
 // interruptByUser replaced interruptByParent in 0.2.2, with other arguments.
 const interruptByUser = "subagents/interruptByUser"
@@ -103,14 +116,12 @@ func (w *wire) Diagnose(ctx context.Context) (dsh.Diagnosis, error) {
 	return diagnosis, nil
 }
 
-// Traits goes by a call that came with 0.2, since none gives the version.
+// Traits goes by the calls that DSH has, since none gives its version.
 func (w *wire) Traits(ctx context.Context) (dsh.Traits, error) {
-	switch err := w.read(ctx, "userQuestions/answer", wrongKey.Args, nil); {
-	case link.Answered(err):
-		return dsh.Traits{ConfinesMinimal: true, RewritesPatch: true}, nil
-	case dsh.IsUnsupported(err):
-		return dsh.Traits{}, nil
-	default:
-		return dsh.Traits{}, err
+	is02, err := w.HasAny(ctx, since02, wrongKey)
+	if is02 || err != nil {
+		return dsh.Traits{ConfinesMinimal: is02, RewritesPatch: is02}, err
 	}
+	is017, err := w.HasAny(ctx, since017, wrongKey)
+	return dsh.Traits{RewritesPatch: is017}, err
 }

@@ -77,7 +77,7 @@ func TestADecisionThatLosesToThePageIsNotAccepted(t *testing.T) {
 }
 
 func TestTheDefaultModelSurvivesItsLateSave(t *testing.T) {
-	r := newRig(t, remotehost.Options{Release: remotehost.V017, SaveDelay: 200 * time.Millisecond})
+	r := newRig(t, remotehost.Options{Release: remotehost.V016, SaveDelay: 200 * time.Millisecond})
 	large := dsh.Selection{Provider: remotehost.Provider, Model: remotehost.LargeModel}
 	must(r.client().SelectModel(t.Context(), r.session, large))(t)
 	model := must(r.wire.Model(t.Context(), r.session))(t)
@@ -146,11 +146,17 @@ func TestCancelAndSteer(t *testing.T) {
 }
 
 func TestNoModelIsChosenByRewritingTheUsersPatch(t *testing.T) {
-	r := newRig(t, remotehost.Options{Release: remotehost.V021})
-	_, err := r.client().SelectModel(t.Context(), r.session, dsh.Selection{Provider: remotehost.Provider, Model: remotehost.LargeModel})
-	r.wantCode(err, dsh.CodeNoModel)
-	if calls := r.host.Observed().Calls["session/selectModel"]; calls > 0 {
-		t.Errorf("DSH's own call was made %d times", calls)
+	for _, options := range []remotehost.Options{
+		{Release: remotehost.V017},
+		{Release: remotehost.V021},
+		{Lacks: []string{"userQuestions/answer", "job/kill"}},
+	} {
+		r := newRig(t, options)
+		_, err := r.client().SelectModel(t.Context(), r.session, dsh.Selection{Provider: remotehost.Provider, Model: remotehost.LargeModel})
+		r.wantCode(err, dsh.CodeNoModel)
+		if calls := r.host.Observed().Calls["session/selectModel"]; calls > 0 {
+			t.Errorf("%v: DSH's own call was made %d times", options.Release, calls)
+		}
 	}
 }
 

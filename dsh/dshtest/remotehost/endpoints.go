@@ -45,6 +45,8 @@ func (h *Host) endpoint(name string) endpoint {
 		"commands/list":                 {keys: "agentId", call: h.on(loaded, (*session).commands)},
 		"commands/execute":              {keys: attachments, call: h.on(loaded, (*session).execute)},
 		"goals/get":                     {keys: "agentId", call: h.on(loaded, (*session).getGoal)},
+		"schedule/list":                 {keys: "request", call: func(arguments) (any, *Fault) { return []object{}, nil }},
+		"schedule/delete":               {keys: "request", call: func(arguments) (any, *Fault) { return object{}, nil }},
 		"job/list":                      {keys: "request", stream: h.jobs},
 		"userQuestions/answer":          {keys: "agentId answer callId", call: func(arguments) (any, *Fault) { return false, nil }},
 		"job/kill":                      {keys: "request", call: h.on(stored, (*session).killJob)},
@@ -67,7 +69,7 @@ func (h *Host) endpoint(name string) endpoint {
 		if !h.since(V017) {
 			return endpoint{}
 		}
-	case "userQuestions/answer", "goals/get":
+	case "userQuestions/answer", "schedule/list", "schedule/delete", "goals/get":
 		if !h.since(V021) {
 			return endpoint{}
 		}

@@ -10,7 +10,7 @@ import (
 func (l *Link) Diagnose(ctx context.Context, calls []dsh.Call, refused any) (dsh.Diagnosis, error) {
 	diagnosis := dsh.Diagnosis{Tried: len(calls)}
 	for _, call := range calls {
-		found, err := l.hasAny(ctx, call.Paths, refused)
+		found, err := l.HasAny(ctx, call.Paths, refused)
 		if err != nil {
 			return diagnosis, err
 		}
@@ -21,7 +21,8 @@ func (l *Link) Diagnose(ctx context.Context, calls []dsh.Call, refused any) (dsh
 	return diagnosis, nil
 }
 
-func (l *Link) hasAny(ctx context.Context, paths []string, refused any) (bool, error) {
+// HasAny reports whether DSH has a call at one of the paths, given a payload that it refuses.
+func (l *Link) HasAny(ctx context.Context, paths []string, refused any) (bool, error) {
 	for _, path := range paths {
 		err := l.Call(ctx, Request{Method: path, Payload: refused, Repeatable: true}, nil)
 		if Answered(err) {
