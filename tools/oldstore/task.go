@@ -69,7 +69,7 @@ func (s *Store) BeginWith(ctx context.Context, folder string, isolate bool, opti
 	}
 	t.Tree = tree
 	if err = t.Start(ctx, options, nil); err == nil {
-		err = t.save()
+		err = errors.Join(t.BeginTurn(ctx), t.save())
 	}
 	if err != nil {
 		return nil, errors.Join(err, t.Tree.Remove())

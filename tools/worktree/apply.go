@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"dshbridge/tools/git"
@@ -37,17 +36,17 @@ type Take struct {
 	Branch *BranchRequest // nil for an apply
 }
 
-// A Trial is what taking some changes would result in.
-type Trial struct{}
-
 // Apply merges the private copy's changes into the original folder as it is now, all or none.
 // Calling it again does what is left. The copy stays.
-func (t *Tree) Apply(ctx context.Context, take Take, _ *Trial) (Taken, error) {
-	c, picked, err := t.pick(ctx, take.Paths)
+func (t *Tree) Apply(ctx context.Context, take Take, trial *Trial) (Taken, error) {
+	c, picked, err := t.pick(ctx, take)
 	if err != nil {
 		return Taken{}, err
 	}
 	defer c.close()
+	if err := trial.requireWork(picked); err != nil {
+		return Taken{}, err
+	}
 	if err := picked.history.refuseUnmerged(); err != nil {
 		return Taken{}, nothingWas("applied", err)
 	}
@@ -64,6 +63,9 @@ func (t *Tree) Apply(ctx context.Context, take Take, _ *Trial) (Taken, error) {
 	if _, err := t.recoverLocked(ctx); err != nil {
 		return Taken{}, err
 	}
+	if err := trial.requireCheckout(ctx); err != nil {
+		return Taken{}, err
+	}
 	target, err := t.openTarget()
 	if err != nil {
 		return Taken{}, err
@@ -75,6 +77,9 @@ func (t *Tree) Apply(ctx context.Context, take Take, _ *Trial) (Taken, error) {
 	}
 	defer set.Close()
 	if err := c.planApply(ctx, target, set, picked.changes); err != nil {
+		return Taken{}, err
+	}
+	if err := trial.requireResult(set); err != nil {
 		return Taken{}, err
 	}
 	if len(set.Edits) == 0 {
@@ -109,73 +114,6 @@ func (c *comparison) planApply(ctx context.Context, target *os.Root, set *journa
 	}
 	return writeJSON(c.task.path(resultsFile), m.earlierResults)
 }
-
-// A selection is the part of a copy's work that is to be taken.
-type selection struct {
-	review
-	folders []string // below the top of the checkout; none for all
-	skipped []string // the changed files outside them
-}
-
-func (s *selection) has(path string) bool {
-	return len(s.folders) == 0 || slices.ContainsFunc(s.folders, func(folder string) bool { return folder == "." || within(path, folder) })
-}
-
-// pick reads all that Apply and Branch need of the copy, before anything is locked.
-func (t *Tree) pick(ctx context.Context, names []string) (*comparison, *selection, error) {
-	if !t.Isolated {
-		return nil, nil, errors.New("the task has no private copy: its changes are already in place")
-	}
-	ctx, cancel := context.WithTimeout(ctx, ReadWithin)
-	defer cancel()
-	c, err := t.compare(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	s := &selection{}
-	if s.review, err = c.review(ctx); err == nil {
-		err = s.narrow(t, names)
-	}
-	if err == nil {
-		err = c.refuseOtherRepository(ctx)
-	}
-	if err == nil {
-		err = c.refuseUnresolved(ctx, s)
-	}
-	if err != nil {
-		c.close()
-		return nil, nil, err
-	}
-	return c, s, nil
-}
-
-// ErrNoSuchChange is wrapped by the error for a name at which the task changed nothing.
-var ErrNoSuchChange = errors.New("the task changed nothing at")
-
-func (s *selection) narrow(t *Tree, names []string) error {
-	for _, name := range names {
-		readings := t.readings(name)
-		i := slices.IndexFunc(readings, func(folder string) bool {
-			return name != "" && slices.ContainsFunc(s.changes, func(c git.Change) bool { return folder == "." || within(c.Path, folder) })
-		})
-		if i < 0 {
-			return fmt.Errorf("%w %q", ErrNoSuchChange, name)
-		}
-		s.folders = append(s.folders, readings[i])
-	}
-	changes, files := s.changes, s.files
-	s.changes, s.files = nil, []File{}
-	for i, c := range changes {
-		if s.has(c.Path) {
-			s.changes, s.files = append(s.changes, c), append(s.files, files[i])
-		} else {
-			s.skipped = append(s.skipped, files[i].Path)
-		}
-	}
-	return nil
-}
-
-func (s *selection) leftOut(flattened bool) []string { return s.review.leftOut(flattened, s.skipped) }
 
 func (t *Tree) targetFolder() string { return filepath.Join(t.Root, t.Prefix) }
 

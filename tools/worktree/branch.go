@@ -24,13 +24,16 @@ type BranchRequest struct {
 
 // Branch makes a new branch in the user's repository, on the commit that the task began from.
 // It touches no other ref, no file and no index there, and runs no hook.
-func (t *Tree) Branch(ctx context.Context, take Take, _ *Trial) (Taken, error) {
+func (t *Tree) Branch(ctx context.Context, take Take, trial *Trial) (Taken, error) {
 	request := *take.Branch
-	c, picked, err := t.pick(ctx, take.Paths)
+	c, picked, err := t.pick(ctx, take)
 	if err != nil {
 		return Taken{}, err
 	}
 	defer c.close()
+	if err := trial.requireWork(picked); err != nil {
+		return Taken{}, err
+	}
 	if err := picked.history.refuseUnmerged(); err != nil && len(picked.changes) == 0 {
 		return Taken{}, fmt.Errorf("no branch was made: %w", err)
 	}

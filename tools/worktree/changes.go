@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -23,7 +22,7 @@ type File struct {
 	Binary  bool   `json:"binary,omitempty"`
 }
 
-// Changes lists the files that differ from the starting point, sorted by path. The name is as for Diff.
+// Changes lists the files that the task has changed, sorted by path. The name is as for Diff.
 // It fails rather than list nothing for a copy whose work is all in a stash or on another branch.
 func (t *Tree) Changes(ctx context.Context, name string) ([]File, error) {
 	c, err := t.compare(ctx)
@@ -31,32 +30,22 @@ func (t *Tree) Changes(ctx context.Context, name string) ([]File, error) {
 		return nil, err
 	}
 	defer c.close()
-	_, files, err := c.changes(ctx, name)
-	if err != nil || name != "" || len(files) > 0 {
-		return files, err
+	work, err := c.work(ctx, name)
+	files := t.filesIn(work)
+	if err == nil && name == "" && len(files) == 0 {
+		err = c.past.refuseUnmerged()
 	}
-	h, err := c.history(ctx)
-	return files, cmp.Or(err, h.refuseUnmerged())
+	return files, err
 }
 
-func (c *comparison) changes(ctx context.Context, name string) ([]git.Change, []File, error) {
-	candidates, err := c.candidatesIn(ctx, name)
-	if err != nil {
-		return nil, nil, err
+func (t *Tree) filesIn(work tally) []File {
+	files := make([]File, len(work.changes))
+	for i, change := range work.changes {
+		files[i] = work.counts[change.Path]
+		files[i].Path = t.relative(change.Path)
+		files[i].Status = status(change.Before.Present(), change.After.Present())
 	}
-	out, err := c.diff(ctx, c.git.Tree, candidates, "-z", "--raw", "--numstat")
-	if err != nil {
-		return nil, nil, err
-	}
-	changes, stats := git.ParseRaw(git.Fields(out))
-	counts := parseNumstat(stats)
-	files := make([]File, len(changes))
-	for i, change := range changes {
-		file := counts[change.Path]
-		file.Path, file.Status = c.task.relative(change.Path), status(change.Before.Present(), change.After.Present())
-		files[i] = file
-	}
-	return changes, files, nil
+	return files
 }
 
 // parseNumstat maps paths to their counts of lines.
@@ -99,20 +88,20 @@ func (t *Tree) Diff(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	defer c.close()
-	candidates, err := c.candidatesIn(ctx, name)
+	work, err := c.work(ctx, name)
 	if err != nil {
 		return "", err
 	}
-	var inside, outside []git.Entry
-	for _, e := range candidates {
-		if strings.HasPrefix(e.Path, t.Prefix) {
-			inside = append(inside, e)
+	var inside, outside []git.Change
+	for _, change := range work.changes {
+		if strings.HasPrefix(change.Path, t.Prefix) {
+			inside = append(inside, change)
 		} else {
-			outside = append(outside, e)
+			outside = append(outside, change)
 		}
 	}
-	own, err1 := c.diff(ctx, c.git.Tree, inside, "--patch", "--relative="+t.Prefix)
-	other, err2 := c.diff(ctx, c.git.Tree, outside, "--patch", "--src-prefix=a/"+t.up(), "--dst-prefix=b/"+t.up())
+	own, err1 := c.render(ctx, inside, "--patch", "--relative="+t.Prefix)
+	other, err2 := c.render(ctx, outside, "--patch", "--src-prefix=a/"+t.up(), "--dst-prefix=b/"+t.up())
 	if err = errors.Join(err1, err2); errors.Is(err, git.ErrTooLong) {
 		err = fmt.Errorf("%w: ask for one file or folder at a time", err)
 	}
@@ -129,25 +118,24 @@ func (t *Tree) Patch(ctx context.Context, name string) (string, error) {
 		return "", err
 	}
 	defer c.close()
-	candidates, err := c.candidatesIn(ctx, name)
+	work, err := c.work(ctx, name)
 	if err != nil {
 		return "", err
 	}
-	return c.diff(ctx, c.git.Tree, candidates, "--patch", "--binary")
+	return c.render(ctx, work.changes, "--patch", "--binary")
 }
 
-// candidatesIn picks the candidates that a person means by name, or all for none.
-func (c *comparison) candidatesIn(ctx context.Context, name string) ([]git.Entry, error) {
-	entries, err := c.candidates(ctx)
-	if err != nil || name == "" {
-		return entries, err
+// named picks the files that a person means by name, or all for none.
+func named[T any](t *Tree, name string, files []T, pathOf func(T) string) ([]T, error) {
+	if name == "" {
+		return files, nil
 	}
-	readings := c.task.readings(name)
+	readings := t.readings(name)
 	if len(readings) == 0 {
-		return nil, fmt.Errorf("%s is outside the task's folder %s", name, c.task.Workdir)
+		return nil, fmt.Errorf("%s is outside the task's folder %s", name, t.Workdir)
 	}
 	for _, reading := range readings {
-		picked := slices.DeleteFunc(slices.Clone(entries), func(e git.Entry) bool { return reading != "." && !within(e.Path, reading) })
+		picked := slices.DeleteFunc(slices.Clone(files), func(file T) bool { return reading != "." && !within(pathOf(file), reading) })
 		if len(picked) > 0 {
 			return picked, nil
 		}

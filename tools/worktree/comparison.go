@@ -24,9 +24,24 @@ type comparison struct {
 	from    *start
 	git     git.Repo
 	scratch string
-	stop    func()         // ends releasePipes
-	links   []string       // set by candidates: the ignoredLinks that it passed over
-	ignored []disk.RawPath // likewise, the ignored files and folders
+	stop    func() // ends releasePipes
+
+	// isTasksRepository, if set, says which new repositories candidates enters. The others join from.Nested.
+	isTasksRepository func(folder string) bool
+
+	// Set by candidates.
+	links      []string       // the ignoredLinks that it passed over
+	ignored    []disk.RawPath // the ignored files and folders
+	newFolders []string       // those in which the starting point has no file
+
+	// Set by work.
+	differing []git.Change // all differences, whoever wrote them
+	dropped   []git.Change // see withoutDropped; from the agent's commit to the starting point
+	past      history
+	commands  commandLog
+	turns     turnLog
+
+	hasUnlistedOutput bool // set by review: whether a command wrote a file that git does not see
 
 	lfs *lfsContents // once that is needed
 }
@@ -103,7 +118,7 @@ func (c *comparison) candidates(ctx context.Context) ([]git.Entry, error) {
 		forced = c.task.forced(ctx, c.git, c.scratch, c.from)
 		return nil
 	})
-	candidates, nested, ignored, err := c.task.scan(ctx, c.git)
+	candidates, nested, others, err := c.task.scan(ctx, c.git)
 	if err := errors.Join(err, group.Wait()); err != nil {
 		return nil, err
 	}
@@ -111,10 +126,17 @@ func (c *comparison) candidates(ctx context.Context) ([]git.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
+	for _, folder := range nested {
+		if c.isTasksRepository != nil && !c.isTasksRepository(folder) {
+			c.from.Nested = union(c.from.Nested, []disk.RawPath{disk.RawPath(folder)})
+		}
+	}
 	inside, err := c.task.insideNested(ctx, c.git, c.scratch, nested, c.from)
 	candidates = slices.DeleteFunc(slices.Concat(candidates, inside, forced), c.onlyUnignored)
 	candidates = slices.DeleteFunc(candidates, func(e git.Entry) bool { return !e.Present() && c.from.isScaffolding(e.Path) })
-	c.links, c.ignored = c.ignoredLinks(ctx, candidates), ignored
+	c.links = c.ignoredLinks(ctx, candidates)
+	c.ignored = others.ignored
+	c.newFolders = others.folders
 	candidates = slices.DeleteFunc(candidates, func(e git.Entry) bool {
 		_, found := slices.BinarySearch(c.links, e.Path)
 		return found
@@ -131,28 +153,4 @@ func (c *comparison) onlyUnignored(e git.Entry) bool {
 	}
 	info, err := os.Lstat(filepath.Join(c.git.Tree, e.Path))
 	return err == nil && info.ModTime().Before(c.from.Time)
-}
-
-// diff runs git diff-index between entries and the same paths in a working
-// tree. It uses an index of those alone, so its cost follows their number.
-func (c *comparison) diff(ctx context.Context, tree string, entries []git.Entry, options ...string) (string, error) {
-	if len(entries) == 0 {
-		return "", nil
-	}
-	g := c.git
-	g.Tree, g.Index = tree, filepath.Join(c.scratch, "index")
-	g.Throwaway = true
-	defer os.Remove(g.Index)
-	if err := g.Set(ctx, slices.DeleteFunc(slices.Clone(entries), func(e git.Entry) bool { return !e.Present() })); err != nil {
-		return "", err
-	}
-	before, err := g.Writer().Run(ctx, "write-tree", "--missing-ok")
-	if err != nil {
-		return "", err
-	}
-	if err := retry(ctx, func() error { return capture(ctx, g, entries, c.from) }); err != nil {
-		return "", err
-	}
-	args := []string{"diff-index", "--cached", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules"}
-	return g.Run(ctx, slices.Concat(args, options, []string{strings.TrimSpace(before), "--"})...)
 }

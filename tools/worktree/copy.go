@@ -104,6 +104,7 @@ const uncommittedMessage = "Uncommitted work from before this task\n"
 // attempt does not drop the user's work with it.
 func (s *snapshot) commitUncommitted(ctx context.Context, g git.Repo) error {
 	s.Commit = g.Head(ctx)
+	s.Head = s.Commit
 	s.Created = s.repo.created()
 	if s.baseCommit == "" {
 		s.Branch = branchOf(ctx, g, s.repo)
@@ -112,7 +113,7 @@ func (s *snapshot) commitUncommitted(ctx context.Context, g git.Repo) error {
 	if err != nil || len(changes) == 0 {
 		return err
 	}
-	_, err = g.CommitEntries(ctx, s.Commit, s.repo.committer(), uncommittedMessage, git.Afters(changes))
+	s.Head, err = g.CommitEntries(ctx, s.Commit, s.repo.committer(), uncommittedMessage, git.Afters(changes))
 	return err
 }
 

@@ -93,14 +93,17 @@ func (f *fixture) sh(dir, script string) string {
 	return string(out)
 }
 
-// start plans and starts a task.
+// start plans and starts a task, and begins its first turn.
 func (f *fixture) start(folder string, isolate bool, options CopyOptions, after ...*Tree) (*Tree, error) {
 	dir := filepath.Join(f.store, "tasks", strings.ToLower(rand.Text()[:12]))
 	task, err := Plan(f.Context(), dir, filepath.Join(f.store, "locks"), folder, isolate, options)
 	if err != nil {
 		return nil, err
 	}
-	return task, task.Start(f.Context(), options, after)
+	if err := task.Start(f.Context(), options, after); err != nil {
+		return task, err
+	}
+	return task, task.BeginTurn(f.Context())
 }
 
 func (f *fixture) begin(folder string, isolate bool) *Tree {

@@ -21,6 +21,7 @@ type history struct {
 	earlier  int      // how many of them came before the last refresh
 	unmerged []string // the branches and the stash with work that HEAD lacks
 	detached []string // tags and left commits with such work
+	forkedAt string   // see forkPoint
 }
 
 // emptyGitDir makes a git directory in the scratch folder, with the bridge's configuration.
@@ -62,12 +63,13 @@ func (c *comparison) copyRepository() *repository {
 
 func (c *comparison) history(ctx context.Context) (h history, err error) {
 	r := c.copyRepository()
-	if r == nil || !r.hasObjects() {
+	if r == nil || !r.hasObjects() && (c.from.Head == "" || r.isAt(c.from.head())) {
 		return h, nil
 	}
 	if h.git, err = c.openCopyRepository(ctx, r); err != nil {
 		return history{}, ctx.Err()
 	}
+	h.forkedAt = h.forkPoint(ctx, c.from)
 	args := []string{"rev-list", "--first-parent", "--reverse", "--max-count=10000", "HEAD"}
 	if c.from.Commit != "" {
 		args = append(args, "^"+c.from.Commit)

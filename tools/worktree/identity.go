@@ -63,7 +63,11 @@ func (c *comparison) refuseOtherRepository(ctx context.Context) error {
 func (t *Tree) refuseUndoElsewhere(ctx context.Context) error {
 	var from start
 	if !t.Isolated {
-		from.identity = t.lastTurn().identity
+		log, err := t.turnLog(ctx)
+		if err != nil {
+			return err
+		}
+		from.identity = log.identity
 	} else if err := readJSON(t.path(startFile), &from); err != nil {
 		return err
 	}

@@ -19,31 +19,48 @@ type originals struct {
 
 const originalsFile = "originals"
 
-func (s *snapshot) keepOriginals(uncommitted []git.Entry) error {
-	root, err := os.OpenRoot(s.repo.root)
+// keepOriginals comes before the starting point takes those files from the folder. It forgets what it had of them.
+func (t *Tree) keepOriginals(entries []git.Entry, converts bool) error {
+	root, err := os.OpenRoot(t.Root)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	var set *journal.Set
-	for _, e := range uncommitted {
+	old, err := t.loadOriginals()
+	if err != nil {
+		return err
+	}
+	var added []string
+	for _, e := range entries {
+		delete(old.byPath, e.Path)
 		info, _, _ := disk.Look(root, e.Path)
-		if info == nil || !info.Mode().IsRegular() || info.Mode()&0o044 != 0 && (!s.Converts || info.Size() > 1<<20) {
+		if info == nil || !info.Mode().IsRegular() {
 			continue
 		}
-		if set == nil {
-			if set, err = s.task.journal().New(kindTurn); err != nil {
-				return err
-			}
-			defer set.Close()
+		isPrivate := info.Mode()&0o044 == 0
+		if isPrivate || converts && info.Size() <= 1<<20 {
+			added = append(added, e.Path)
 		}
-		original, err := journal.ReadContent(root, e.Path, info)
-		if err := errors.Join(err, set.Add(e.Path, nil, original, journal.Content{})); err != nil {
+	}
+	if len(added) == 0 && len(old.byPath) == len(old.Edits) {
+		return nil
+	}
+	set, err := t.journal().New(kindTurn)
+	if err != nil {
+		return err
+	}
+	defer set.Close()
+	for path, stored := range old.byPath {
+		original, err := old.Load(stored)
+		if err := errors.Join(err, set.Add(path, nil, original, journal.Content{})); err != nil {
 			return err
 		}
 	}
-	if set == nil {
-		return nil
+	for _, path := range added {
+		original, err := readContent(root, path)
+		if err := errors.Join(err, set.Add(path, nil, original, journal.Content{})); err != nil {
+			return err
+		}
 	}
 	return set.Record(originalsFile)
 }

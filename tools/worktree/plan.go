@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -114,14 +115,14 @@ func (t *Tree) refuseUncopyable(ctx context.Context, options CopyOptions) error 
 // now, with the changes of each of after merged in. Without a copy, a folder whose changes cannot be
 // tracked is no error: Tracked stays false, and Reason says why.
 func (t *Tree) Start(ctx context.Context, options CopyOptions, after []*Tree) error {
-	if len(after) > 0 {
-		return errors.New("a task cannot build on another yet")
+	if !t.Isolated && slices.ContainsFunc(after, func(parent *Tree) bool { return parent.Isolated && parent.Root == t.Root }) {
+		return errors.New("a task in place cannot build on work that is only in a copy: apply that first, or give this task a copy too")
 	}
 	if err := t.clear(); err != nil {
 		return err
 	}
 	t.options = options
-	err := t.snapshot(ctx)
+	err := t.snapshot(ctx, after)
 	t.options = CopyOptions{}
 	switch {
 	case ctx.Err() != nil:
@@ -141,7 +142,7 @@ func (t *Tree) clear() error {
 	t.Tracked = false
 	t.Reason = ""
 	t.NotCopied = nil
-	for _, name := range []string{startFile, copyDir, editsDir, modulesDir, gitDir} {
+	for _, name := range []string{startFile, turnsFile, commandsFile, protectFile, copyDir, editsDir, modulesDir, gitDir} {
 		if err := disk.RemoveAll(t.path(name)); err != nil {
 			return err
 		}

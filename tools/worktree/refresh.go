@@ -19,11 +19,8 @@ import (
 )
 
 // Refresh merges the checkout's present files into the copy, all or none, and makes them the
-// starting point. It returns the files that clash, now or still.
+// starting point, with the work of after as for Start. It returns the files that clash, now or still.
 func (t *Tree) Refresh(ctx context.Context, after []*Tree) ([]Clash, error) {
-	if len(after) > 0 {
-		return nil, errors.New("a task cannot build on another yet")
-	}
 	if !t.Isolated {
 		return nil, errors.New("the task has no private copy: it already works on the checkout's present files")
 	}
@@ -46,7 +43,10 @@ func (t *Tree) Refresh(ctx context.Context, after []*Tree) ([]Clash, error) {
 		return nil, err
 	}
 	defer c.close()
-	next, changes, err := c.checkoutNow(ctx)
+	if _, err := c.work(ctx, ""); err != nil {
+		return nil, nothingWas("refreshed", err)
+	}
+	next, changes, err := c.checkoutNow(ctx, after)
 	if err != nil {
 		return nil, nothingWas("refreshed", err)
 	}
@@ -60,7 +60,7 @@ func (t *Tree) Refresh(ctx context.Context, after []*Tree) ([]Clash, error) {
 		return nil, err
 	}
 	defer set.Close()
-	if err := c.planRefresh(ctx, target, set, changes); err != nil {
+	if err := c.planRefresh(ctx, target, set, next, changes); err != nil {
 		return nil, nothingWas("refreshed", err)
 	}
 	gitFiles := c.commitRefresh(ctx, next, changes)
@@ -89,52 +89,84 @@ func (t *Tree) openCopy() (*os.Root, error) {
 	return os.OpenRoot(t.tree())
 }
 
-// checkoutNow takes a new snapshot, and returns how it differs from the starting point.
-// It turns c.from into the next starting point's.
-func (c *comparison) checkoutNow(ctx context.Context) (*snapshot, []git.Change, error) {
+// snapshotCheckout makes an index of the checkout as it is now. With keep, the objects that it needs
+// outlive the comparison.
+func (c *comparison) snapshotCheckout(ctx context.Context, keep bool, parents []*Tree) (*snapshot, error) {
 	t := c.task
 	r, err := t.repository(ctx)
-	if err := errors.Join(c.refuseOtherRepository(ctx), err); err != nil {
-		return nil, nil, err
+	if err != nil {
+		return nil, err
 	}
 	defer releasePipes(t.Root)()
-	s := &snapshot{task: t, repo: r}
+	s := &snapshot{task: t, repo: r, parents: parents}
 	s.setUp()
 	s.git.Dir = filepath.Join(c.scratch, "now")
 	s.git.Index = filepath.Join(s.git.Dir, "index")
-	for _, step := range []func(context.Context) error{s.createGitDir, s.borrowObjects, s.cleanIndex, s.pinAttributes, s.addUncommitted} {
+	steps := []func(context.Context) error{s.createGitDir}
+	if keep || r.enabled("index.sparse", false) {
+		steps = append(steps, s.borrowObjects)
+	} else {
+		s.git.Objects = c.scratch
+		s.git.Alternates = r.objectDirs()
+	}
+	for _, step := range append(steps, s.cleanIndex, s.pinAttributes, s.addUncommitted, s.addParents) {
 		if err := step(ctx); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	refs, err := c.withRefsOf(r, "checkout")
+	return s, nil
+}
+
+// checkoutNow takes a new snapshot, and returns what it has that the copy was not given or has dropped.
+// It turns c.from into the next starting point's.
+func (c *comparison) checkoutNow(ctx context.Context, parents []*Tree) (*snapshot, []git.Change, error) {
+	if err := c.refuseOtherRepository(ctx); err != nil {
+		return nil, nil, err
+	}
+	s, err := c.snapshotCheckout(ctx, true, parents)
+	if err != nil {
+		return nil, nil, err
+	}
+	refs, err := c.withRefsOf(s.repo, "checkout")
 	before, err1 := c.git.Versions(ctx)
 	after, err2 := s.git.Versions(ctx)
 	if err := errors.Join(err, err1, err2); err != nil {
 		return nil, nil, err
 	}
-	paths := maps.Clone(before)
-	maps.Copy(paths, after)
-	var changes []git.Change
-	for _, path := range slices.Sorted(maps.Keys(paths)) {
-		if before[path] != after[path] {
-			changes = append(changes, git.Change{Path: path, Before: before[path], After: after[path]})
-			c.from.Refreshed = append(c.from.Refreshed, disk.RawPath(path))
+	changes := map[string]git.Change{}
+	for _, change := range changesBetween(before, after) {
+		i, differs := findChange(c.differing, change.Path)
+		if differs && c.commands.isOutput(c.differing[i]) { // which gives way
+			change.Before = c.differing[i].After
 		}
+		changes[change.Path] = change
 	}
-	slices.Sort(c.from.Refreshed)
-	c.from.Refreshed = slices.Compact(c.from.Refreshed)
-	c.from.RefreshedAt, c.from.Converts = time.Now(), s.Converts
-	c.from.LFS, c.from.Commit, c.from.Created, c.from.Branch = s.LFS, refs.Head(ctx), r.created(), branchOf(ctx, refs, r)
-	return s, changes, nil
+	for _, change := range c.dropped {
+		changes[change.Path] = git.Change{Path: change.Path, Before: change.Before, After: after[change.Path]}
+	}
+	for path := range changes {
+		c.from.Refreshed = append(c.from.Refreshed, disk.RawPath(path))
+	}
+	c.from.Refreshed = union(c.from.Refreshed, nil)
+	c.from.RefreshedAt = time.Now()
+	c.from.Converts = s.Converts
+	c.from.LFS = s.LFS
+	c.from.identity = identity{Commit: refs.Head(ctx), Created: s.repo.created()}
+	c.from.Branch = branchOf(ctx, refs, s.repo)
+	return s, slices.SortedFunc(maps.Values(changes), byPath), nil
 }
 
-func (c *comparison) planRefresh(ctx context.Context, target *os.Root, set *journal.Set, changes []git.Change) error {
-	changes, err := c.withLFSContent(ctx, changes)
+func (c *comparison) planRefresh(ctx context.Context, target *os.Root, set *journal.Set, next *snapshot, changes []git.Change) error {
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c git.Change) bool { return c.Before == c.After })
+	source, err := next.folderWith(ctx, changes, c.scratch)
 	if err != nil {
 		return err
 	}
-	m, err := c.newMerger(ctx, set, c.task.Root, folderIn{target, c.git.Tree, ""}, changes)
+	changes, err = c.withLFSContent(ctx, changes)
+	if err != nil {
+		return err
+	}
+	m, err := c.newMerger(ctx, set, source, folderIn{target, c.git.Tree, ""}, changes)
 	if err != nil {
 		return err
 	}

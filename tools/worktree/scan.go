@@ -29,8 +29,8 @@ func (t *Tree) stateFolders() (paths []string) {
 }
 
 // scan returns the index's entries for the files that may differ from it, absent ones for new
-// files, the repositories nested in the working tree, and what is ignored.
-func (t *Tree) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, nested []string, ignored []disk.RawPath, err error) {
+// files, the repositories nested in the working tree, and all else that the index lacks.
+func (t *Tree) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, nested []string, others listing, err error) {
 	var changes []git.Change
 	var group errgroup.Group
 	group.Go(func() error {
@@ -38,7 +38,7 @@ func (t *Tree) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, ne
 		changes, _ = git.ParseRaw(git.Fields(out))
 		return err
 	})
-	others, err := listOthers(ctx, g, func() (deleted []string) {
+	others, err = listOthers(ctx, g, func() (deleted []string) {
 		_ = group.Wait()
 		for _, c := range changes {
 			if !c.After.Present() || c.After.Mode == git.ModeSubmodule {
@@ -48,7 +48,7 @@ func (t *Tree) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, ne
 		return deleted
 	})
 	if err := cmp.Or(group.Wait(), err); err != nil {
-		return nil, nil, nil, err
+		return nil, nil, others, err
 	}
 	candidates, nested = t.splitUntracked(others.untracked)
 	for _, c := range changes {
@@ -57,7 +57,7 @@ func (t *Tree) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, ne
 			nested = append(nested, c.Path)
 		}
 	}
-	return candidates, nested, others.ignored, nil
+	return candidates, nested, others, nil
 }
 
 // splitUntracked tells new files from repositories, and drops what is never a task's.

@@ -46,6 +46,9 @@ type snapshot struct {
 	copiedAt               time.Time // just before the copy's first file was written
 	missing                lacks     // what was to be in the copy and is not
 
+	parents   []*Tree     // the tasks that this one builds on
+	inherited []git.Entry // the files that they have changed
+
 	// A submodule has these of the checkout around it.
 	top      *Tree            // the task whose copy holds this one, or task itself
 	below    string           // where this one lies in that: empty, or ending in a slash
@@ -54,12 +57,12 @@ type snapshot struct {
 
 // snapshot builds an index of the working tree as it is now. It starts from a
 // copy of the user's index, so only files that differ from that are read.
-func (t *Tree) snapshot(ctx context.Context) error {
+func (t *Tree) snapshot(ctx context.Context, parents []*Tree) error {
 	repo, err := t.locate(ctx)
 	if err != nil {
 		return err
 	}
-	return (&snapshot{task: t, repo: repo}).take(ctx)
+	return (&snapshot{task: t, repo: repo, parents: parents}).take(ctx)
 }
 
 // setUp reads the settings that the steps go by.
@@ -78,22 +81,25 @@ func (s *snapshot) setUp() {
 	}
 }
 
-func (s *snapshot) take(ctx context.Context) error {
+func (s *snapshot) take(ctx context.Context) (err error) {
 	t := s.task
 	s.setUp()
+	s.Began, err = t.fileSystemTime()
+	if err != nil {
+		return err
+	}
 	defer releasePipes(s.repo.root)()
 	steps := []func(context.Context) error{s.createGitDir, s.borrowObjects, s.cleanIndex}
 	if t.Isolated {
-		steps = append(steps, s.listIgnored, s.chooseIncluded, s.readBase, s.pinAttributes, s.addUncommitted, s.makeCopy, s.bringIncluded, s.moveGitInside, s.nameNotCopied)
+		steps = append(steps, s.listIgnored, s.chooseIncluded, s.readBase, s.pinAttributes, s.addUncommitted, s.addParents, s.makeCopy, s.bringIncluded, s.moveGitInside, s.nameNotCopied)
 	} else {
-		steps = append(steps, s.pinAttributes, s.addUncommitted, s.keepUnborrowed)
+		steps = append(steps, s.pinAttributes, s.addUncommitted, s.keepUnborrowed, s.startTurnLog)
 	}
 	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return err
 		}
 	}
-	var err error
 	if s.Time, err = t.fileSystemTime(); err != nil {
 		return err
 	}

@@ -22,6 +22,8 @@ type start struct {
 
 	// Of a copy only.
 	identity
+	Began      time.Time      `json:"began,omitzero"`       // before the first file of the checkout was read
+	Head       string         `json:"head,omitempty"`       // of the copy's repository: Commit, or a commit on it with the uncommitted work
 	Branch     string         `json:"branch,omitempty"`     // as a message names it
 	Included   []disk.RawPath `json:"included,omitempty"`   // sorted; a folder ends in a slash
 	Submodules []disk.RawPath `json:"submodules,omitempty"` // those of Nested that were filled, sorted

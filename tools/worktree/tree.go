@@ -27,6 +27,9 @@ const (
 	startFile     = "start.json"
 	startLockFile = "start.lock"   // held while the starting point's index is replaced
 	resultsFile   = "applied.json" // see merger.earlierResults
+	turnsFile     = "turns.json"
+	commandsFile  = "commands.json"
+	protectFile   = "protected.json"
 	turnLockFile  = "turn.lock"
 	nextStartFile = "next-start.json" // with the files at nextPath, what a refresh is about to start from
 	editsDir      = "edits"

@@ -47,11 +47,11 @@ func (t *Tree) toUndo(ctx context.Context) ([]*journal.Set, error) {
 
 // IsInCheckout reports whether the checkout holds the task's changes, or some of them.
 func (t *Tree) IsInCheckout() bool {
-	sets, _ := t.journal().Done()
-	if t.Isolated {
-		return len(sets) > 0 && sets[0].Kind == kindApply
+	if !t.Isolated {
+		return !t.isUndoneInPlace()
 	}
-	return len(sets) == 0 || sets[0].Kind != kindUndo || sets[0].Name < t.lastTurn().Name
+	sets, _ := t.journal().Done()
+	return len(sets) > 0 && sets[0].Kind == kindApply
 }
 
 func (t *Tree) undoSets(ctx context.Context, sets []*journal.Set) (undone Undone, err error) {

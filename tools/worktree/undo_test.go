@@ -119,7 +119,9 @@ func TestLeftOut(t *testing.T) {
 		{"in a new folder", committed + `echo '*.log' > .gitignore`, `mkdir -p c/d; echo x | tee c/d/e c/d/e.log`, nil, "c/d/e.log (ignored)"},
 		{"among many new folders", committed, `for n in $(seq 300); do mkdir new$n; done; mkdir new7/build; : > new7/build/f; : > new7/f`, nil, "new7/build/ (ignored)"},
 		{"added by force", committed, `mkdir build; echo x > build/f; git add -f build`, nil, ""},
-		{"what include brought", committed + `mkdir build; echo x > build/old`, `echo y >> build/old`, []string{"build"}, ""},
+		{"what include brought", committed + `mkdir build; echo x > build/old`, `echo y >> build/old`, []string{"build"}, "build/ (included)"},
+		{"what include brought, untouched", committed + `mkdir build; echo x > build/old`, `cat build/old`, []string{"build"}, ""},
+		{"what include brought, removed", committed + `mkdir build; echo x | tee build/env build/o`, `rm build/env`, []string{"build/env"}, "build/env (included)"},
 		{"beside what include brought", committed + `mkdir build; echo x | tee build/env build/o`, `echo y > build/report`, []string{"build/env"}, "build/report (ignored)"},
 		{"a submodule", submodule, `echo two >> lib/a`, nil, "lib/a (in a submodule or nested repository)"},
 		{"an untouched submodule", submodule, `git status; git -C lib status`, nil, ""},
@@ -127,7 +129,7 @@ func TestLeftOut(t *testing.T) {
 		{"a tag", committed, aside + `git tag v1; git checkout -q -`, nil, "tag v1 (commits that HEAD lacks)"},
 		{"a detached HEAD that was left", committed, aside + `git checkout -q -`, nil, "(commits that HEAD lacks)"},
 		{"a link for an ignored folder", committed + `mkdir build`, `ln -s "$(mktemp -d ../../x.XXX)" build`, nil, "build (ignored)"},
-		{"a folder for the user's link", committed + `mkdir ../deps; ln -s ../deps build`, `rm build; mkdir build; echo x > build/f`, nil, "build (ignored)"},
+		{"a folder for the user's link", committed + `mkdir ../deps; ln -s ../deps build`, `rm build; mkdir build; echo x > build/f`, nil, "build/ (ignored)"},
 		{"many", committed + `echo '*.o' > .gitignore`, `for n in $(seq 100); do : > $n.o; done`, nil, "81 more (ignored)"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

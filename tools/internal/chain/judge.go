@@ -116,6 +116,9 @@ func (w *Waiter) inspect(ctx context.Context) (worktree.Inspection, error) {
 	defer cancel()
 	files, err := w.task.Inspect(ctx)
 	if err == nil {
+		err = files.Unmerged
+	}
+	if err == nil {
 		w.outcome.Files = &files
 	}
 	return files, err
