@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -65,13 +66,15 @@ func (s *snapshot) cleanIndex(ctx context.Context) error {
 	return err
 }
 
+var errIgnoredFolder = errors.New("ignores the folder; run git init there")
+
 func (s *snapshot) refuseIgnoredFolder(ctx context.Context, entries []git.IndexEntry) error {
 	prefix := s.task.Prefix
 	if prefix == "" || slices.ContainsFunc(entries, func(e git.IndexEntry) bool { return strings.HasPrefix(e.Path, prefix) }) {
 		return nil
 	}
 	if ignored, _ := s.git.CheckIgnore(ctx, []string{prefix}); len(ignored) > 0 {
-		return fmt.Errorf("the checkout at %s ignores the folder; run git init there", s.repo.root)
+		return fmt.Errorf("the checkout at %s %w", s.repo.root, errIgnoredFolder)
 	}
 	return nil
 }

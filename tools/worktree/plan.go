@@ -41,11 +41,13 @@ func Plan(ctx context.Context, dir, locks, folder string, isolate bool, options 
 	return t, t.makeWorkdir()
 }
 
-// CanCopy reports whether a folder lies in a git checkout that does not ignore it.
+// CanCopy reports whether a folder lies in a git repository that does not ignore it. Plan may still
+// refuse that folder: a fault in the repository is no reason to work in the user's own files.
 func CanCopy(ctx context.Context, folder string) bool {
-	folder, err := filepath.Abs(folder)
+	folder, _ = filepath.Abs(folder) // Plan reports a failure
 	t := &Tree{Source: folder, Isolated: true}
-	return err == nil && t.refuseUncopyable(ctx, CopyOptions{}) == nil
+	err := t.refuseUncopyable(ctx, CopyOptions{})
+	return !errors.Is(err, errNoCheckout) && !errors.Is(err, errIgnoredFolder)
 }
 
 func (t *Tree) cannotCopy(err error) error {

@@ -14,6 +14,8 @@ func TestUntrackedFolders(t *testing.T) {
 		{"ignored", committed + `mkdir -p build/x`, "build/x", "ignores the folder"},
 		{"inside .git", committed, ".git/refs", "inside .git"},
 		{"damaged index", committed + `echo junk > .git/index`, "", "index"},
+		{"bare", `git init -q --bare`, "", "bare repository"},
+		{"UTF-16", committed + `printf 'x\0' > .git/info/exclude`, "", "UTF-16"},
 		{"git is missing", committed, "", "install git"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -22,7 +24,7 @@ func TestUntrackedFolders(t *testing.T) {
 				t.Setenv("PATH", t.TempDir())
 			}
 			folder := filepath.Join(f.dir, c.folder)
-			equal(t, c.name == "damaged index", CanCopy(t.Context(), folder))
+			equal(t, c.name != "no git" && c.name != "ignored", CanCopy(t.Context(), folder))
 			_, err := f.start(folder, true, CopyOptions{})
 			failsWith(t, err, c.reason)
 

@@ -21,6 +21,8 @@ type repository struct {
 	settings map[string]string
 }
 
+var errNoCheckout = errors.New("the folder is not in a git checkout; run git init there")
+
 // findRepository looks for the checkout around folder. It does not ask git,
 // which would let core.worktree choose the answer.
 func findRepository(folder string) (*repository, error) {
@@ -37,7 +39,7 @@ func findRepository(folder string) (*repository, error) {
 			return nil, bareError(root)
 		}
 		if root == filepath.Dir(root) {
-			return nil, errors.New("the folder is not in a git checkout; run git init there")
+			return nil, errNoCheckout
 		}
 	}
 }
