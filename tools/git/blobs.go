@@ -57,19 +57,24 @@ func (b *BlobReader) Data(id string) (disk.Data, error) {
 	return disk.Bytes(data[:size]), err
 }
 
-// Read brings all of a blob into memory.
-func (b *BlobReader) Read(id string) ([]byte, error) {
-	data, err := b.Data(id)
-	if err != nil {
-		return nil, err
-	}
-	return data.ReadAll()
-}
-
 // Close ends the reader's processes.
 func (b *BlobReader) Close() {
 	b.sizes.Close()
 	b.contents.Close()
+}
+
+// SmallBlob returns nil for a blob that is over disk.MaxSmall, or cannot be read.
+func (g Repo) SmallBlob(ctx context.Context, id string) []byte {
+	blob, err := g.streamBlob(ctx, id)
+	if err != nil {
+		return nil
+	}
+	defer blob.Close()
+	data, err := io.ReadAll(io.LimitReader(blob, disk.MaxSmall+1))
+	if err != nil {
+		return nil
+	}
+	return disk.Bytes(data).Small()
 }
 
 // IsBlob reports whether data is exactly the blob with this id, which need not be at hand.

@@ -11,6 +11,12 @@ func (g Repo) Head(ctx context.Context) string {
 	return strings.TrimSpace(id)
 }
 
+// IsAncestor reports whether a commit is another, or leads to it. It is false if either is missing.
+func (g Repo) IsAncestor(ctx context.Context, commit, of string) bool {
+	_, err := g.Run(ctx, "merge-base", "--is-ancestor", "--", commit, of)
+	return err == nil
+}
+
 // Uncommitted lists how g's index differs from a commit, or from none.
 func (g Repo) Uncommitted(ctx context.Context, commit string) (changes []Change, err error) {
 	if commit == "" {

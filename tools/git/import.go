@@ -29,6 +29,8 @@ func (g Repo) ImportTo(ctx context.Context, ref, parent, committer string) (*Imp
 	cmd := g.Command(ctx, "fast-import", "--quiet", "--done", "--force", "--date-format=raw-permissive")
 	// Unpacking would refresh the times of objects that are the user's too.
 	Configure(cmd, "fastimport.unpackLimit", "0")
+	// Below this size git holds a blob and the one before it in memory, to try a delta.
+	Configure(cmd, "core.bigFileThreshold", "1m")
 	in, err := cmd.StdinPipe()
 	if err != nil {
 		return nil, err

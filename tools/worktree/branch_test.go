@@ -16,6 +16,7 @@ func TestBranch(t *testing.T) {
 	for _, c := range []struct {
 		name, setUp, folder, work, user string
 		paths                           []string
+		becameOne                       bool
 		want                            string // each commit's subject and files, the oldest first
 	}{
 		{name: "commits, then the rest", setUp: committed + dirty, work: `echo 2 >> a; git commit -qam One; echo x > c; git add .; git commit -qm Two; rm long`,
@@ -31,6 +32,17 @@ func TestBranch(t *testing.T) {
 			work: `echo 2 | tee -a a ../b; git commit -qam Both; echo one > ../b`, want: "Both M sub/a"},
 		{name: "a merge", setUp: committed, work: `git checkout -qb s; echo x > c; git add c; git commit -qm Side; git checkout -q -; git merge -q --no-ff -m Merge s`,
 			want: "Merge A c"},
+		{name: "a file that grew in steps", setUp: committed, work: `echo 2 >> a; git commit -qam One; echo 3 >> a; git commit -qam Two`, want: "One M a; Two M a"},
+		{name: "an empty commit", setUp: committed, work: `git commit -q --allow-empty -m Note; echo 2 >> a`, want: "Note; Title M a"},
+		{name: "a file that came and went", setUp: committed, work: `echo key > .env.bak; echo 2 >> a; git add .; git commit -qm One; git rm -q .env.bak; git commit -qm Two`,
+			want: "Title M a", becameOne: true},
+		{name: "a line that came and went", setUp: committed, work: `echo key >> a; git commit -qam One; echo 2 > a; git commit -qam Two`, want: "Title M a", becameOne: true},
+		{name: "a binary on the way", setUp: committed, work: `printf 'one\0' > a; git commit -qam One; echo 2 > a`, want: "Title M a", becameOne: true},
+		{name: "an ignored file that was committed, and then only untracked", setUp: committed,
+			work: `echo key > c; git add c; git commit -qm One; git rm -q --cached c; echo c >> .gitignore`, want: "Title M .gitignore", becameOne: true},
+		{name: "a shallow clone", setUp: `(mkdir ../far; cd ../far;` + committed + `git commit -qm later --allow-empty); git clone -q --depth 1 "file://$PWD/../far" .`,
+			work: `echo 2 >> a`, want: "Title M a"},
+		{name: "SHA-256", setUp: `git init -q --object-format=sha256;` + committed, work: `echo 2 >> a; git commit -qam One`, want: "One M a"},
 		{name: "no .git", setUp: committed, work: `rm -rf .git; echo 2 >> a`, want: "Title M a"},
 		{name: "no commit", setUp: `git init -q`, work: `echo 1 > a`, want: "Title A a"},
 	} {
@@ -45,11 +57,18 @@ func TestBranch(t *testing.T) {
 			const state = `git --no-optional-locks status --porcelain -b; cat .git/HEAD; git ls-files -s`
 			files, before := f.contents(f.dir), f.sh(f.dir, state)
 
-			taken := f.branch(task, BranchRequest{Title: "Title"}, c.paths...)
+			taken := f.branch(task, BranchRequest{Title: "Title", Report: "All done.\x00"}, c.paths...)
 			equal(t, "dsh/title", taken.Branch)
 			log := f.sh(f.dir, `git fsck --no-dangling; git log --reverse --name-status --format=';%s' dsh/title `+start)
 			equal(t, c.want, strings.ReplaceAll(strings.Join(strings.Fields(log[1:]), " "), " ;", "; "))
-			equal(t, strings.HasPrefix(c.want, "Uncommitted"), len(taken.Warnings) > 0)
+			warnings := strings.Join(taken.Warnings, " ")
+			equal(t, strings.HasPrefix(c.want, "Uncommitted"), strings.Contains(warnings, "uncommitted work"))
+			equal(t, c.becameOne, strings.Contains(warnings, "became one"))
+			equal(t, true, strings.HasSuffix(warnings, "did not run: reference-transaction."))
+			equal(t, true, strings.HasSuffix(f.sh(f.dir, `git log -1 --format=%B dsh/title`), "\n\nAll done.\n\n"))
+			for _, file := range taken.Files {
+				equal(t, f.sh(task.Workdir, `cat `+file.Path+` || :`), f.sh(f.dir, `git show dsh/title:`+task.Prefix+file.Path+` || :`))
+			}
 			equal(t, files, f.contents(f.dir))
 			equal(t, before, f.sh(f.dir, state))
 		})
@@ -59,8 +78,8 @@ func TestBranch(t *testing.T) {
 func TestBranchNames(t *testing.T) {
 	f := setUp(t, committed+`git branch fix/a`)
 	task := f.begin("", true)
-	f.sh(task.Workdir, `echo 2 >> a`)
 	for _, want := range []string{"dsh/mend-the-解析", "dsh/mend-the-解析-2"} {
+		f.sh(task.Workdir, `echo more >> a`)
 		equal(t, want, f.branch(task, BranchRequest{Title: "Mend: the 解析!"}).Branch)
 	}
 	for name, want := range map[string]string{"fix/a": "exists", "fix": "exists", "FIX/a/b": "exists", "a b": "does not allow", "-D": "does not allow", "HEAD": "does not allow"} {

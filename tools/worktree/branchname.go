@@ -12,7 +12,7 @@ import (
 )
 
 // ErrBranchName is wrapped by the error for a name that a new branch cannot have.
-var ErrBranchName = errors.New("no branch was made")
+var ErrBranchName = errors.New("give another name")
 
 func newBranchName(ctx context.Context, g git.Repo, request BranchRequest) (string, error) {
 	refs, err := g.Run(ctx, "for-each-ref", "--format=%(refname)", "refs/heads")
@@ -23,17 +23,18 @@ func newBranchName(ctx context.Context, g git.Repo, request BranchRequest) (stri
 	existing := strings.Fields(refs + head)
 	// Case is ignored, as the file system may ignore it.
 	inTheWay := func(name string) int {
+		wanted := strings.ToLower("refs/heads/" + name)
 		return slices.IndexFunc(existing, func(ref string) bool {
-			ref, name := strings.ToLower(ref), strings.ToLower("refs/heads/"+name)
-			return within(ref, name) || within(name, ref)
+			ref = strings.ToLower(ref)
+			return within(ref, wanted) || within(wanted, ref)
 		})
 	}
 	if name := strings.TrimPrefix(strings.TrimSpace(request.Name), "refs/heads/"); name != "" {
 		if _, err := g.Run(ctx, "check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || name == "@" || name[0] == '-' {
-			return "", fmt.Errorf("%w: git does not allow the name %q. Give another", ErrBranchName, name)
+			return "", fmt.Errorf("git does not allow the name %q; %w", name, ErrBranchName)
 		}
 		if i := inTheWay(name); i >= 0 {
-			return "", fmt.Errorf("%w: %s exists. Give another name", ErrBranchName, refNames.Replace(existing[i]))
+			return "", fmt.Errorf("%s exists; %w", refNames.Replace(existing[i]), ErrBranchName)
 		}
 		return name, nil
 	}

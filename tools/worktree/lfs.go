@@ -74,8 +74,7 @@ func (p pointer) isOf(name string) bool {
 
 // pointsTo reports whether e is the LFS pointer to the file at its path.
 func pointsTo(ctx context.Context, g git.Repo, e git.Entry, root *os.Root) bool {
-	blob, _ := g.Run(ctx, "cat-file", "blob", e.ID) // which is no pointer if it cannot be read
-	p, isWhole := parsePointer([]byte(blob))
+	p, isWhole := parsePointer(g.SmallBlob(ctx, e.ID))
 	return isWhole && p.isOf(filepath.Join(root.Name(), e.Path))
 }
 
@@ -101,32 +100,38 @@ func (s lfsStore) has(p pointer) bool {
 }
 
 // add stores content, whole or not at all.
-func (s lfsStore) add(content io.Reader) (pointer, error) {
-	folder := filepath.Join(string(s), "tmp")
-	if err := os.MkdirAll(folder, 0o777); err != nil {
-		return pointer{}, err
-	}
-	file, err := os.CreateTemp(folder, "object")
-	if err != nil {
-		return pointer{}, err
-	}
-	defer os.Remove(file.Name())
-	p, err := pointerTo(io.TeeReader(content, file))
-	err = errors.Join(err, file.Chmod(0o644), file.Sync(), file.Close())
+func (s lfsStore) add(content disk.Data) (pointer, error) {
+	oid, err := content.Digest()
+	p := pointer{oid, fmt.Sprint(content.Size())}
 	if err != nil || s.has(p) {
 		return p, err
 	}
-	if err := os.MkdirAll(filepath.Dir(s.path(p)), 0o777); err != nil {
+	folder := filepath.Join(string(s), "tmp")
+	if err := disk.MakeFolders(folder); err != nil {
+		return p, err
+	}
+	file, err := os.CreateTemp(folder, "object")
+	if err != nil {
+		return p, err
+	}
+	defer os.Remove(file.Name())
+	if err := errors.Join(disk.WriteData(file, content), file.Chmod(0o644), file.Sync(), file.Close()); err != nil {
+		return p, err
+	}
+	if !p.isOf(file.Name()) {
+		return p, disk.ErrChanged
+	}
+	disk.GiveToFolderOwner(file.Name())
+	if err := disk.MakeFolders(filepath.Dir(s.path(p))); err != nil {
 		return p, err
 	}
 	return p, os.Rename(file.Name(), s.path(p))
 }
 
 func (s lfsStore) addFile(name string) (pointer, error) {
-	file, _, err := disk.OpenRegular(os.OpenFile, name)
+	content, err := disk.FileData(os.OpenFile, name)
 	if err != nil {
 		return pointer{}, err
 	}
-	defer file.Close()
-	return s.add(file)
+	return s.add(content)
 }

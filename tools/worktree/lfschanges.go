@@ -1,7 +1,6 @@
 package worktree
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"path/filepath"
@@ -49,11 +48,11 @@ func (c *comparison) lfsContents(ctx context.Context) (*lfsContents, error) {
 		if !version.Regular() {
 			continue
 		}
-		blob, err := blobs.Read(version.ID)
+		blob, err := blobs.Data(version.ID)
 		if err != nil {
 			return nil, err
 		}
-		p, isWhole := parsePointer(blob)
+		p, isWhole := parsePointer(blob.Small())
 		if isWhole {
 			found.paths[p.oid] = append(found.paths[p.oid], string(path))
 		}
@@ -78,17 +77,17 @@ func (l *lfsContents) find(p pointer) string {
 }
 
 // storedLFSContent returns what a pointer stands for, if that is at hand.
-func (c *comparison) storedLFSContent(ctx context.Context, text []byte) ([]byte, bool) {
+func (c *comparison) storedLFSContent(ctx context.Context, text []byte) (disk.Data, bool) {
 	p, isWhole := parsePointer(text)
 	if !isWhole {
-		return nil, false
+		return disk.Data{}, false
 	}
 	contents, err := c.lfsContents(ctx)
 	if err != nil {
-		return nil, false
+		return disk.Data{}, false
 	}
-	data, err := os.ReadFile(contents.find(p))
-	return data, err == nil && digest(data) == p.oid
+	data, err := disk.FileData(os.OpenFile, contents.find(p))
+	return data, err == nil
 }
 
 // hasLFSContent reports whether the copy was given the content of an LFS file, and not its pointer.
@@ -115,11 +114,11 @@ func (c *comparison) useLFSContent(ctx context.Context, versions []*git.Version)
 	var known []*git.Version
 	var names []string
 	for _, version := range versions {
-		blob, err := blobs.Read(version.ID)
+		blob, err := blobs.Data(version.ID)
 		if err != nil {
 			return err
 		}
-		p, isPointer := parsePointer(blob)
+		p, isPointer := parsePointer(blob.Small())
 		if !isPointer {
 			continue
 		}
@@ -225,57 +224,57 @@ func (m *merger) refuseEditedPointerIn(ctx context.Context, c git.Change) error 
 	if m.set.Kind != kindApply || len(m.from.LFS) == 0 || !c.After.Regular() {
 		return nil
 	}
-	data, err := disk.ReadFile(m.source, c.Path)
+	data, err := disk.FileData(m.source.OpenFile, c.Path)
 	if err != nil {
 		return err
 	}
-	return m.refuseEditedPointer(ctx, c.Path, data)
+	return m.refuseEditedPointer(ctx, c.Path, data.Small())
 }
 
 // lfsContent returns what to write for a pointer that the task has put in a file: the content,
 // unless the user has none either.
-func (c *comparison) lfsContent(ctx context.Context, text []byte) ([]byte, error) {
+func (c *comparison) lfsContent(ctx context.Context, text []byte) (disk.Data, error) {
 	data, isFound := c.storedLFSContent(ctx, text)
 	if isFound {
 		return data, nil
 	}
 	contents, err := c.lfsContents(ctx)
 	if err != nil {
-		return nil, err
+		return disk.Data{}, err
 	}
 	p, _ := parsePointer(text)
 	for _, path := range contents.paths[p.oid] {
 		if _, isPointer := readPointer(filepath.Join(c.task.Root, path)); !isPointer {
-			return nil, conflict("an LFS pointer to what " + c.task.relative(path) + " no longer holds")
+			return disk.Data{}, conflict("an LFS pointer to what " + c.task.relative(path) + " no longer holds")
 		}
 	}
-	return text, nil
+	return disk.Bytes(text), nil
 }
 
 // asCommitted returns what a branch holds for a file's bytes: a pointer for LFS content, which goes to the
 // user's LFS objects, and the content for a pointer that has been moved out of LFS.
-func (c *comparison) asCommitted(ctx context.Context, r *repository, e git.Entry, filter string, data []byte) ([]byte, error) {
-	if !e.Regular() || len(data) == 0 {
+func (c *comparison) asCommitted(ctx context.Context, r *repository, e git.Entry, filter string, data disk.Data) (disk.Data, error) {
+	if !e.Regular() || data.Size() == 0 {
 		return data, nil
 	}
-	if err := c.refuseEditedPointer(ctx, e.Path, data); err != nil {
-		return nil, err
+	if err := c.refuseEditedPointer(ctx, e.Path, data.Small()); err != nil {
+		return disk.Data{}, err
 	}
-	p, isWhole := parsePointer(data)
+	p, isWhole := parsePointer(data.Small())
 	switch {
 	case filter != "lfs" && isWhole && len(c.from.LFS) > 0:
-		return c.lfsContent(ctx, data)
+		return c.lfsContent(ctx, data.Small())
 	case filter != "lfs" || !r.hasFilter("lfs") || isWhole && r.lfsStore().has(p):
 		return data, nil
 	case isWhole:
-		content, isFound := c.storedLFSContent(ctx, data)
+		content, isFound := c.storedLFSContent(ctx, data.Small())
 		if !isFound { // the user has not fetched it
 			return data, nil
 		}
 		data = content
 	}
-	p, err := r.lfsStore().add(bytes.NewReader(data))
-	return p.text(), err
+	p, err := r.lfsStore().add(data)
+	return disk.Bytes(p.text()), err
 }
 
 // isCommittedThroughLFS reports whether the agent's last commit of a file has the pointer to its present content.
@@ -283,11 +282,6 @@ func (c *comparison) isCommittedThroughLFS(ctx context.Context, h history, commi
 	if len(c.from.LFS) == 0 || len(h.commits) == 0 || !present.Regular() || committed.Mode != present.Mode || committed == present {
 		return false
 	}
-	text, _ := h.git.Run(ctx, "cat-file", "blob", committed.ID) // which is no pointer if it cannot be read
-	content, isFound := c.storedLFSContent(ctx, []byte(text))
-	if !isFound {
-		return false
-	}
-	blob, err := c.git.Run(ctx, "cat-file", "blob", present.ID)
-	return err == nil && blob == string(content)
+	content, isFound := c.storedLFSContent(ctx, h.git.SmallBlob(ctx, committed.ID))
+	return isFound && git.IsBlob(content, present.ID)
 }

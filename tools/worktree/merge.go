@@ -203,8 +203,7 @@ func (m *merger) created(ctx context.Context, c git.Change) (after journal.Conte
 func (m *merger) sourceData(ctx context.Context, c git.Change) (disk.Data, error) {
 	data, err := disk.FileData(m.source.OpenFile, c.Path)
 	if err == nil && m.set.Kind == kindApply && isPointer(data.Small()) {
-		content, err := m.lfsContent(ctx, data.Small())
-		return disk.Bytes(content), err
+		return m.lfsContent(ctx, data.Small())
 	}
 	return data, err
 }

@@ -26,10 +26,10 @@ func (m *merger) merged(ctx context.Context, c git.Change, ours git.Version, onD
 	}
 	if m.set.Kind == kindApply && isPointer(result.Small()) && !isPointer(onDisk.Small()) {
 		content, err := m.lfsContent(ctx, result.Small())
-		if err == nil && isPointer(content) && isPointer(stored.Small()) {
+		if err == nil && isPointer(content.Small()) && isPointer(stored.Small()) {
 			err = errPointerEdited
 		}
-		return disk.Bytes(content), err
+		return content, err
 	}
 	isTargetUnchanged := ours.ID == c.Before.ID
 	showsLineEnds := !m.newRules && !isPointer(stored.Small()) && hasLines(onDisk)

@@ -102,7 +102,7 @@ func (c *comparison) asItWas(ctx context.Context, originals *originals, e git.En
 	}
 	if c.from.isLFS(path) && isPointer(before.Data.Small()) {
 		if data, found := c.storedLFSContent(ctx, before.Data.Small()); found {
-			before.Data = disk.Bytes(data)
+			before.Data = data
 		}
 	}
 	// A checkout may add CRs that the user's file did not have. Those that git stores were there.

@@ -1,5 +1,10 @@
 package disk
 
+import (
+	"os"
+	"path/filepath"
+)
+
 // An Owner is a file's user and group, on systems where they are numbers.
 type Owner struct {
 	User  int `json:"user"`
@@ -16,3 +21,27 @@ func (o *Owner) Give(chown func(name string, user, group int) error, name string
 
 // keepUser is the user that chown takes for "no change".
 const keepUser = -1
+
+// GiveToFolderOwner gives a new file the owner that OwnerIn chooses.
+func GiveToFolderOwner(name string) {
+	folder, _ := os.Stat(filepath.Dir(name)) // Without it, the owner stays.
+	OwnerIn(folder).Give(os.Lchown, name)
+}
+
+// Missing returns a path and the folders above it as far as they are not there, the highest first.
+func Missing(name string) []string {
+	if Exists(name) || name == filepath.Dir(name) {
+		return nil
+	}
+	return append(Missing(filepath.Dir(name)), name)
+}
+
+// MakeFolders is os.MkdirAll among someone else's files.
+func MakeFolders(name string) error {
+	missing := Missing(name)
+	err := os.MkdirAll(name, 0o777)
+	for _, folder := range missing {
+		GiveToFolderOwner(folder)
+	}
+	return err
+}
