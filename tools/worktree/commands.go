@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"slices"
@@ -26,6 +27,16 @@ type commandLog struct {
 }
 
 type versionMap map[disk.RawPath]git.Version
+
+// MarshalJSON is needed because package json reads such keys by UnmarshalText, but does not write them by MarshalText.
+func (m versionMap) MarshalJSON() ([]byte, error) {
+	quoted := map[string]git.Version{}
+	for path, version := range m {
+		key, _ := path.MarshalText()
+		quoted[string(key)] = version
+	}
+	return json.Marshal(quoted)
+}
 
 // A runningCommand has the copy as it was when the command began.
 type runningCommand struct {

@@ -34,7 +34,8 @@ func (t *Tree) migrateTurns(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	log := turnLog{Since: t.lastSetName(ended.Name), Migrated: true}
+	log := turnLog{Since: t.lastSetName(ended.Name)}
+	log.Migrated = log.Since == t.lastSetName("")
 	if err := readJSON(t.path(editsDir, oldTurnRecord), &log.identity); err != nil {
 		return err
 	}

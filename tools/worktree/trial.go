@@ -174,11 +174,12 @@ func (trial *Trial) fillEmpty(ctx context.Context, options CopyOptions, set *jou
 	if err := trial.base.startUnderLock(ctx, options); err != nil {
 		return err
 	}
-	entries, err := trial.base.git(trial.Top).Entries(ctx)
+	g := trial.base.git(trial.Top)
+	entries, err := g.Entries(ctx)
 	for _, e := range entries {
 		err = errors.Join(err, os.Remove(filepath.Join(trial.Top, e.Path)))
 	}
-	if err != nil {
+	if err := errors.Join(err, os.Remove(g.Index)); err != nil {
 		return err
 	}
 	return writeAfters(ctx, trial.Workdir, set)

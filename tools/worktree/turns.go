@@ -29,7 +29,7 @@ type turnLog struct {
 	identity          // of the repository, when the last of Turns ended
 
 	Since    string `json:"since,omitempty"`    // the undos up to this set came before the first of Turns
-	Migrated bool   `json:"migrated,omitempty"` // no turn has begun since migrateTurns
+	Migrated bool   `json:"migrated,omitempty"` // no turn and no undo has come since the one that migrateTurns made
 }
 
 // A stretch is a turn, or a run of setup or the check.

@@ -107,6 +107,16 @@ func (t *Tree) isUndoneInPlace() bool {
 	return !log.isInTurn() && len(state.inFolder.turns) == 0 && len(state.out) > 0
 }
 
+// earlierUndos counts the batches beside the one that the last undo has moved.
+func (t *Tree) earlierUndos(ctx context.Context) int {
+	log, _ := t.turnLog(ctx) // which the undo has just read
+	state, _ := t.undoState(&log)
+	if state.inFolder.redo != nil {
+		return len(state.out)
+	}
+	return max(len(state.out)-1, 0)
+}
+
 // lastSetName names the last set that was written to the checkout, if need be before another.
 func (t *Tree) lastSetName(before string) string {
 	sets, _ := t.journal().Done() // undoState fails on the same error

@@ -15,6 +15,9 @@ var ErrNothingToUndo = errors.New("there is nothing to undo")
 type Undone struct {
 	Files  []File // of the checkout, as the undo changed them
 	Redone bool   // an earlier undo was taken back
+	// Earlier is how many other undos of a task in place have taken work out that is still out.
+	// Each further two undos bring back the next.
+	Earlier int
 }
 
 // Undo takes the task's changes out of the checkout, three ways and all or none. For a task without
@@ -30,7 +33,11 @@ func (t *Tree) Undo(ctx context.Context) (Undone, error) {
 	if len(sets) == 0 {
 		return Undone{}, ErrNothingToUndo
 	}
-	return t.undoSets(ctx, sets)
+	undone, err := t.undoSets(ctx, sets)
+	if err == nil && !t.Isolated {
+		undone.Earlier = t.earlierUndos(ctx)
+	}
+	return undone, err
 }
 
 // toUndo returns the sets that the next undo takes back, the newest first.
