@@ -31,7 +31,7 @@ func TestACMakeBuildFolderBuildsAndTestsTheCopy(t *testing.T) {
 			f := forBuilds(t, cmakeProject+committed+ignore+`cmake -B build; cmake --build build`)
 			before := f.stamps(f.dir)
 			task := f.beginWith("", CopyOptions{Include: []string{"build"}})
-			if !slices.Contains(task.NotCopied, "build/test_price ("+reasons[lacksCompiled]+")") {
+			if !slices.Contains(task.NotCopied, "build/test_price ("+reasons[lacksBuilt]+")") {
 				t.Errorf("notCopied: %q", task.NotCopied)
 			}
 			equal(t, "passed\nfailed\nfailed\n", f.sh(task.Workdir, `check() { (cmake --build build && cd build && ctest) >&2 && echo passed || echo failed; }
@@ -40,6 +40,37 @@ func TestACMakeBuildFolderBuildsAndTestsTheCopy(t *testing.T) {
 			equal(t, before, f.stamps(f.dir))
 		})
 	}
+}
+
+func TestABuildFolderOutsideTheCheckoutIsOutOfReach(t *testing.T) {
+	need.Programs(t, "cmake", "cc", "make")
+	for name, c := range map[string]struct{ script, build, lacked string }{
+		"a neighbour":       {``, "../out", "../out/"},
+		"in a neighbour":    {``, "../out/repo", "../out/"},
+		"an untracked link": {`mkdir -p ../far/out; ln -s "$PWD/../far/out" build;`, "build", "build"},
+		"an included link":  {`mkdir -p ../far/out; ln -s ../far/out build; echo build > .gitignore;`, "build", "build"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := forBuilds(t, cmakeProject+committed+c.script+`cmake -B `+c.build)
+			task := f.beginWith("", CopyOptions{Include: []string{"build"}})
+			equal(t, []string{c.lacked + " (" + reasons[lacksBuilt] + ")"}, task.NotCopied)
+			equal(t, "failed\n", f.sh(task.Workdir, `git status --short; cmake --build `+c.build+` >&2 || echo failed`))
+			if c.build == "build" {
+				f.sh(task.Workdir, `cmake -B build; test ! -L build`)
+			}
+			equal(t, "", f.changes(task))
+		})
+	}
+}
+
+func TestPythonRunsTheCopyThroughAnIncludedPathFileAndItsBytecode(t *testing.T) {
+	need.Programs(t, "python3")
+	const run = `python3 -c 'import site; site.addsitedir("build"); import shop; print(shop.who)'`
+	f := forBuilds(t, `mkdir src build; echo 'who = "user"' > src/shop.py; echo "$PWD/src" > build/shop.pth;`+committed+
+		`echo __pycache__ >> .gitignore; unset PYTHONDONTWRITEBYTECODE;`+run)
+	task := f.beginWith("", CopyOptions{Include: []string{"*"}})
+	equal(t, "task\n", f.sh(task.Workdir, `echo 'who = "task"' > src/shop.py;`+run))
 }
 
 func TestPnpmsShimsAndLinksRunTheCopy(t *testing.T) {

@@ -105,7 +105,7 @@ func (s *snapshot) bringIncluded(ctx context.Context) error {
 	for _, path := range copier.Environments {
 		s.lack(lacksEnvironment, path+"/")
 	}
-	s.lack(lacksCompiled, copier.Compiled...)
+	s.lack(lacksBuilt, copier.Built...)
 	s.lack(lacksUncopyable, copier.Failed...)
 	return err
 }

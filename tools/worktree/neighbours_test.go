@@ -31,6 +31,14 @@ func TestANeighbourThatLeadsIntoTheCheckoutLeadsIntoTheCopy(t *testing.T) {
 	equal(t, "one\none\n", f.sh(f.dir, `cat a sub/c`))
 }
 
+// The packages of a workspace may each be a repository.
+func TestTheModulesAboveTheCheckoutLeadIntoTheCopy(t *testing.T) {
+	f := setUp(t, committed+`mkdir -p ../node_modules/@shop ../node_modules/dep; cd ../node_modules
+		echo dep > dep/a; ln -s ../repo shop; ln -s ../../repo @shop/core`)
+	task := f.begin("", true)
+	equal(t, "task\ntask\ndep\n", f.sh(task.Workdir, `echo task > a; cd ../node_modules; cat shop/a @shop/core/a dep/a`))
+}
+
 func TestSizingClosingAndRemovingATaskLeaveItsNeighboursAlone(t *testing.T) {
 	f := setUp(t, committed+`mkdir -p ../kit/deep; head -c 4000000 /dev/zero > ../kit/deep/large; chmod 555 ../kit/deep`)
 	defer f.sh(f.dir, `chmod 755 ../kit/deep`)

@@ -17,7 +17,7 @@ import (
 const (
 	lacksEnvironment = iota
 	lacksIgnored
-	lacksCompiled
+	lacksBuilt
 	lacksUncopyable
 	lacksRepository
 	lacksLFS
@@ -26,7 +26,7 @@ const (
 var reasons = [...]string{
 	lacksEnvironment: "Python virtual environment: it would test the original's code",
 	lacksIgnored:     "ignored",
-	lacksCompiled:    "compiled with the original's path: build it again",
+	lacksBuilt:       "built with the original's path: build it again",
 	lacksUncopyable:  "could not be copied",
 	lacksRepository:  "submodule or nested repository",
 	lacksLFS:         "LFS content that the checkout has not fetched",

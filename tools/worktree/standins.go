@@ -71,7 +71,7 @@ func (t *Tree) linkInCopy(redirect *include.Redirect, path, target string) strin
 }
 
 // redirectLinks mends the links among the entries that lead from the copy into the checkout, or to nowhere
-// because the copy lies elsewhere. It returns their paths.
+// because the copy lies elsewhere. One to a build folder of the checkout's becomes an empty folder. It returns their paths.
 func (s *snapshot) redirectLinks(ctx context.Context, root *os.Root, entries []git.IndexEntry) (paths []string, err error) {
 	redirect := s.top.redirect()
 	for _, e := range entries {
@@ -81,6 +81,15 @@ func (s *snapshot) redirectLinks(ctx context.Context, root *os.Root, entries []g
 		target, err := root.Readlink(e.Path)
 		if err != nil {
 			continue // a plain file, where git makes no links
+		}
+		if redirect.IsOutsideBuild(filepath.Join(s.repo.root, e.Path)) {
+			if err := errors.Join(root.Remove(e.Path), root.Mkdir(e.Path, 0o777)); err != nil {
+				return nil, err
+			}
+			s.lack(lacksBuilt, e.Path)
+			s.StandIns.set(e.Path, markIn(root, e.Entry))
+			paths = append(paths, e.Path)
+			continue
 		}
 		wanted := s.top.linkInCopy(redirect, s.below+e.Path, target)
 		if wanted == target {

@@ -27,7 +27,7 @@ type Copier struct {
 
 	// What Copy met and did not bring, sorted.
 	Environments []string // Python's, whose scripts and editable installs name the original
-	Compiled     []string // programs, libraries and objects with the checkout's path in them
+	Built        []string // binary files with the checkout's path in them, and links to its build folders
 	Failed       []string // unreadable, or a link where none can be made
 
 	workers chan struct{}
@@ -59,7 +59,7 @@ func (c *Copier) Copy(ctx context.Context, paths []string) error {
 	}
 	err = c.entries(ctx, place{"", from, to}, wanted)
 	slices.Sort(c.Environments)
-	slices.Sort(c.Compiled)
+	slices.Sort(c.Built)
 	slices.Sort(c.Failed)
 	return err
 }
@@ -153,6 +153,8 @@ func (c *Copier) entry(ctx context.Context, at place, entry fs.DirEntry, wanted 
 		c.list(&c.Environments, path.Join(at.path, name))
 	case info.IsDir():
 		return c.folder(ctx, at, name, info, wanted)
+	case isLink && c.Redirect.IsOutsideBuild(filepath.Join(c.From, at.path, name)):
+		c.list(&c.Built, path.Join(at.path, name))
 	case isLink && wanted == nil:
 		return c.link(at, name)
 	}

@@ -132,20 +132,23 @@ func TestAPathWithASpaceIsFoundHoweverItIsEscaped(t *testing.T) {
 	}
 }
 
+// Meson keeps the paths of its tests in a pickle.
 func TestEachKindOfFileThatNamesTheCheckout(t *testing.T) {
 	c, _ := copier(t, `cd from; mkdir -p d/node_modules/addon
 		printf '\177ELF\0lib.rs%s/build' "$PWD" | tee d/node_modules/addon/a.node > d/program
 		printf '\177ELF\0/usr/lib' > d/other
+		printf '\200\4\0X%s/test' "$PWD" > d/pickle
+		printf '\200\4\0X%s-old' "$PWD" > d/sibling
 		printf 'SQLite format 3\0%s' "$PWD" > d/db
 		{ head -c 262140 /dev/zero | tr '\0' ' '; echo "$PWD/src"; } > d/long`)
 	if err := c.Copy(t.Context(), []string{"d/"}); err != nil {
 		t.Fatal(err)
 	}
-	got := sh(t, c.To, `for f in db other node_modules/addon/a.node; do cmp d/$f ../from/d/$f; done; ls d; tr -d ' ' < d/long`)
-	if diff := cmp.Diff("db\nlong\nnode_modules\nother\n"+c.To+"/src\n", got); diff != "" {
+	got := sh(t, c.To, `for f in db other sibling node_modules/addon/a.node; do cmp d/$f ../from/d/$f; done; ls d; tr -d ' ' < d/long`)
+	if diff := cmp.Diff("db\nlong\nnode_modules\nother\nsibling\n"+c.To+"/src\n", got); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff([]string{"d/program"}, c.Compiled); diff != "" {
+	if diff := cmp.Diff([]string{"d/pickle", "d/program"}, c.Built); diff != "" {
 		t.Error(diff)
 	}
 }

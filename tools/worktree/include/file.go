@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -19,8 +18,8 @@ const maxTextBytes = 256 << 20
 
 var errTooLarge = errors.New("the text names the checkout, and is too large to rewrite")
 
-// file brings one file. If it names the checkout, text is pointed at the copy, and compiled code is left
-// out for the build to make again. Other data comes as it is.
+// file brings one file. If it names the checkout, text is pointed at the copy, and a binary file is
+// left out for the build to make again.
 func (c *Copier) file(at place, name string, info fs.FileInfo) error {
 	in, err := at.from.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK, 0) // it may be a pipe by now
 	if err != nil {
@@ -28,9 +27,9 @@ func (c *Copier) file(at place, name string, info fs.FileInfo) error {
 	}
 	defer in.Close()
 	content := io.LimitReader(in, info.Size()) // which Linux clones where the file system can
-	switch c.kindNamingCheckout(in, at.path) {
-	case kindCompiled:
-		c.list(&c.Compiled, path.Join(at.path, name))
+	switch c.kindNamingCheckout(in, at.path, info.Size()) {
+	case kindCompiled, kindData:
+		c.list(&c.Built, path.Join(at.path, name))
 		return nil
 	case kindText:
 		if info.Size() > maxTextBytes {
@@ -41,7 +40,7 @@ func (c *Copier) file(at place, name string, info fs.FileInfo) error {
 			return err
 		}
 		content = bytes.NewReader(c.Redirect.Text(text))
-	case kindOther:
+	case kindHarmless:
 		if clone(in, at.to, name) {
 			return c.setTime(at, name, info)
 		}
@@ -57,9 +56,10 @@ func (c *Copier) file(at place, name string, info fs.FileInfo) error {
 type kind int
 
 const (
-	kindOther kind = iota
+	kindHarmless kind = iota // comes as it is
 	kindText
 	kindCompiled
+	kindData
 )
 
 // compiledMagic are the first bytes of files that a build runs, links or trusts.
@@ -71,37 +71,47 @@ var compiledMagic = []string{
 	"rust\x00", "# ninjadeps\n",
 }
 
-func kindOf(start []byte) kind {
+// harmlessMagic are those of files that may name the checkout, and that no build makes again:
+// a database, and git's index and packs.
+var harmlessMagic = []string{"SQLite format 3", "DIRC", "PACK"}
+
+// maxDataBytes is more than a build tool keeps in a file of its state. Larger data is cloned unread.
+const maxDataBytes = 64 << 20
+
+func kindOf(start []byte, size int64) kind {
+	begins := func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) }
 	switch {
 	case bytes.IndexByte(start[:min(len(start), 8000)], 0) < 0: // git's own test
 		return kindText
-	case slices.ContainsFunc(compiledMagic, func(magic string) bool { return bytes.HasPrefix(start, []byte(magic)) }):
+	case slices.ContainsFunc(compiledMagic, begins):
 		return kindCompiled
+	case slices.ContainsFunc(harmlessMagic, begins) || size > maxDataBytes:
+		return kindHarmless
 	}
-	return kindOther
+	return kindData
 }
 
 const chunkBytes = 256 << 10
 
 var chunks = sync.Pool{New: func() any { return new([chunkBytes]byte) }}
 
-// kindNamingCheckout returns the kind of a file in folder if it leads to the checkout, and else kindOther.
-func (c *Copier) kindNamingCheckout(file *os.File, folder string) kind {
+// kindNamingCheckout returns the kind of a file in folder if it leads to the checkout, and else kindHarmless.
+func (c *Copier) kindNamingCheckout(file *os.File, folder string, size int64) kind {
 	chunk := chunks.Get().(*[chunkBytes]byte)
 	defer chunks.Put(chunk)
 	length, _ := file.ReadAt(chunk[:], 0) // copying reports a failure
-	found := kindOf(chunk[:length])
-	if found == kindOther || c.staysAsInstalled(folder, found) {
-		return kindOther
+	found := kindOf(chunk[:length], size)
+	if found == kindHarmless || c.staysAsInstalled(folder, found) {
+		return kindHarmless
 	}
 	for offset := int64(0); ; {
 		switch {
 		case found == kindText && len(c.Redirect.mentions(chunk[:length])) > 0:
 			return found
-		case found == kindCompiled && c.Redirect.isNamedIn(chunk[:length]):
+		case found != kindText && c.Redirect.isNamedIn(chunk[:length], found):
 			return found
 		case length < chunkBytes:
-			return kindOther
+			return kindHarmless
 		}
 		offset += chunkBytes - 2*maxPathBytes // so that no path is missed between two chunks
 		length, _ = file.ReadAt(chunk[:], offset)
@@ -114,6 +124,5 @@ func (c *Copier) staysAsInstalled(folder string, found kind) bool {
 	const modules = "node_modules/"
 	at := strings.LastIndex(folder, modules)
 	isPackage := at >= 0 && !strings.HasPrefix(folder[at+len(modules):], ".")
-	isShortPath := filepath.Dir(c.Redirect.checkout) == "/"
-	return isPackage && (found == kindCompiled || isShortPath)
+	return isPackage && (found != kindText || c.Redirect.isShort())
 }

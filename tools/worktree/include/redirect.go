@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"dshbridge/tools/internal/disk"
 )
 
 // A Redirect points what leads into a checkout at a copy of it. Without that, a build in the copy
@@ -148,10 +150,45 @@ func (r *Redirect) mentions(text []byte) (found []mention) {
 	return found
 }
 
-// isNamedIn is for compiled code, whose strings may have nothing between them.
-func (r *Redirect) isNamedIn(code []byte) bool {
-	isSpelled := slices.ContainsFunc(r.spellings, func(s spelling) bool { return bytes.Contains(code, s.checkout) })
-	return isSpelled || len(r.mentions(code)) > 0
+// isShort reports whether the checkout's path is one like /app, which turns up by chance.
+func (r *Redirect) isShort() bool { return filepath.Dir(r.checkout) == "/" }
+
+// isNamedIn is for binary files, whose strings may have nothing between them.
+func (r *Redirect) isNamedIn(data []byte, found kind) bool {
+	for _, s := range r.spellings {
+		for _, start := range indexes(data, s.checkout) {
+			if found == kindCompiled || !r.isShort() && r.endsTop(data, start+len(s.checkout)) {
+				return true
+			}
+		}
+	}
+	return len(r.mentions(data)) > 0
+}
+
+// buildFiles are where CMake, Meson and configure note the source of a build folder.
+var buildFiles = []string{"CMakeCache.txt", "build.ninja", "config.status"}
+
+// IsOutsideBuild reports whether a path leads out of the checkout, to a folder in which the checkout is built.
+func (r *Redirect) IsOutsideBuild(path string) bool {
+	for _, name := range buildFiles {
+		text := []byte(disk.ReadSmall(filepath.Join(path, name)))
+		if len(text) == 0 {
+			continue
+		}
+		folder, _ := filepath.EvalSymlinks(path)
+		_, isInside := Inside(r.checkout, folder)
+		relative, _ := filepath.Rel(folder, r.checkout)
+		namesCheckout := len(r.mentions(text)) > 0 || bytes.Contains(text, []byte(filepath.ToSlash(relative)+"/"))
+		if !isInside && namesCheckout && !isSource(folder) {
+			return true
+		}
+	}
+	return false
+}
+
+// isSource reports whether a folder is a project of its own, though it may be built in place.
+func isSource(folder string) bool {
+	return exists(filepath.Join(folder, ".git")) || exists(filepath.Join(folder, "CMakeLists.txt"))
 }
 
 func indexes(text, part []byte) (found []int) {
