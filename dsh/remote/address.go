@@ -3,8 +3,11 @@ package remote
 import (
 	"cmp"
 	"context"
+	"time"
 
 	"dshbridge/dsh"
+	"dshbridge/dsh/internal/link"
+	"dshbridge/internal/pause"
 )
 
 // address names a log. A subagent's is read through its parent, and under the mode it runs in.
@@ -59,22 +62,39 @@ func (w *wire) locate(ctx context.Context, session string, read func(address) er
 	if at.Mode != "" {
 		return read(at)
 	}
-	return w.findMode(at, read)
+	return w.awaitMode(ctx, at, read)
 }
 
-// findMode tries each mode. "unknown" also serves a subagent so new that it has logged none, but
-// DSH 0.1.5 refuses that word.
+// DSH announces a subagent a moment before its log says how it was started, and calls the log corrupt until then.
+const (
+	undescribed     = "subagent/catalog-diagnostic"
+	describedWithin = time.Second
+	describedPoll   = 20 * time.Millisecond
+)
+
+// awaitMode takes a subagent that is never described for one that does not exist, since it has run no step.
+func (w *wire) awaitMode(ctx context.Context, at address, read func(address) error) error {
+	for until := time.Now().Add(describedWithin); time.Now().Before(until); {
+		if err := w.findMode(at, read); dsh.CodeOf(err) != undescribed {
+			return err
+		}
+		if err := pause.For(ctx, describedPoll); err != nil {
+			return err
+		}
+	}
+	return link.Fault{Code: "session/not-found", Message: "the log of subagent " + at.Child + " cannot be read"}.Err()
+}
+
+// findMode tries each mode. From 0.1.7 "unknown" stands for any.
 func (w *wire) findMode(at address, read func(address) error) (refusal error) {
 	for _, at.Mode = range []string{"continuable", "one-shot", "unknown"} {
 		switch err := read(at); dsh.CodeOf(err) {
-		case "subagent/unauthorized", "subagent/catalog-diagnostic":
+		case "subagent/unauthorized":
 			refusal = err
 		case "gateway/input-invalid":
-			if refusal == nil {
-				refusal = err
-			}
+			refusal = cmp.Or(refusal, err)
 		default:
-			if err == nil && at.Mode != "unknown" {
+			if err == nil {
 				w.remember(at)
 			}
 			return err

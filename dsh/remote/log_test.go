@@ -121,6 +121,24 @@ func TestSubagentsAreReadLikeAnySession(t *testing.T) {
 	})
 }
 
+func TestASubagentThatIsNotYetDescribed(t *testing.T) {
+	r := newRig(t, remotehost.Options{})
+	child := r.host.Spawn(r.session, "continuable", "hello")
+	r.until("it is announced", func() bool { return len(r.recorder.now().spawned) > 0 })
+	corrupt := &remotehost.Fault{Code: "subagent/catalog-diagnostic"}
+	var always func() *remotehost.Fault
+	always = func() *remotehost.Fault {
+		r.host.Before("session/follow", always)
+		return corrupt
+	}
+	r.host.Before("session/follow", always)
+	if _, err := r.wire.Follow(t.Context(), child); !dsh.IsUnknownSession(err) {
+		t.Errorf("one that never is gave %v", err)
+	}
+	r.host.Before("session/follow", func() *remotehost.Fault { return corrupt })
+	must(r.wire.Follow(t.Context(), child))(t)
+}
+
 func TestTheOldestRemoteHostIsRefusedBeforeAnythingRuns(t *testing.T) {
 	r := newRig(t, remotehost.Options{Release: remotehost.V012})
 	_, err := r.client().Send(t.Context(), dsh.Prompt{Session: r.session, Text: "hello"})
