@@ -172,7 +172,7 @@ func (c *connection) defaultSetting(ctx context.Context) (setting Setting, expos
 // saveHiddenDefault serves a DSH that does not show the setting. A scratch session tells the
 // default, and choosing that again in it writes it back.
 func (c *connection) saveHiddenDefault(ctx context.Context) (func(context.Context, Selection) error, error) {
-	scratch, _, err := c.Create(ctx, Workspace{}, "")
+	scratch, _, err := c.Create(ctx, NewSession{})
 	if err != nil {
 		return nil, err
 	}

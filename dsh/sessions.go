@@ -3,6 +3,7 @@ package dsh
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"slices"
 	"strings"
 )
@@ -22,7 +23,7 @@ func (c *Client) Sessions(ctx context.Context) ([]Listed, error) {
 func (c *connection) listed(ctx context.Context) ([]Listed, error) {
 	var listed []Listed
 	if err := c.eachSession(ctx, func(s Session) {
-		hidden := s.Side || s.Projections.Title() == hiddenTitle
+		hidden := s.Side || strings.HasPrefix(s.ID, hiddenPrefix)
 		if s.Parent == "" && (!hidden || s.Running) {
 			listed = append(listed, Listed{Session: s})
 		}
@@ -70,7 +71,7 @@ func (c *Client) Create(ctx context.Context, path, preset string) (created Creat
 		} else if err != nil {
 			return created, err
 		}
-		created.ID, created.Preset, err = conn.Create(ctx, created.Workspace, preset)
+		created.ID, created.Preset, err = conn.Create(ctx, NewSession{In: created.Workspace, Preset: preset})
 		// The user may have removed a remembered workspace since.
 		if code := CodeOf(err); !strings.HasPrefix(code, "workspace") || !strings.HasSuffix(code, "not-found") {
 			break
@@ -83,8 +84,8 @@ func (c *Client) Create(ctx context.Context, path, preset string) (created Creat
 	return created, err
 }
 
-// hiddenTitle marks the sessions of CreateHidden.
-const hiddenTitle = "dshbridge runs commands here"
+// hiddenPrefix starts the ids of CreateHidden. A title would not do: DSH lists none for a stored session without a turn.
+const hiddenPrefix = "session-dshbridge-"
 
 // CreateHidden starts a session in an existing folder, for the companion to run commands in. It must
 // never be prompted: DSH's page leaves out a session that has had no turn, and so does Sessions with
@@ -94,12 +95,12 @@ func (c *Client) CreateHidden(ctx context.Context, path string) (string, error) 
 	if err != nil {
 		return "", err
 	}
-	session, _, err := conn.Create(ctx, Workspace{Path: path}, "")
+	session, _, err := conn.Create(ctx, NewSession{ID: hiddenPrefix + strings.ToLower(rand.Text()), In: Workspace{Path: path}})
 	if err != nil {
 		return "", err
 	}
 	conn.markCreated(session)
-	return session, unlessMismatch(conn.Rename(ctx, session, hiddenTitle))
+	return session, nil
 }
 
 // Fork starts a session with a copy of another's finished turns, in the same folder.

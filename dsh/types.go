@@ -49,6 +49,13 @@ type Model struct {
 	Efforts  []string `json:"reasoningEfforts"`
 }
 
+// NewSession is a session that is to be made. DSH fills in what is empty.
+type NewSession struct {
+	ID     string
+	In     Workspace // by its ID, else by its Path, else the folder that DSH started in
+	Preset string
+}
+
 // Provider says where in DSH's settings a provider of models is set up.
 type Provider struct {
 	ID        string   `json:"provider"`

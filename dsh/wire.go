@@ -43,9 +43,8 @@ type Wire interface {
 	// EachSession lists stored and live sessions, subagents included. DSH's list grows with every
 	// task, so it comes a row at a time.
 	EachSession(ctx context.Context, visit func(Session)) error
-	// Create starts a session under a preset, or under DSH's default one, which it then names. The
-	// session is in the workspace with that ID, else at that Path, else in the folder that DSH started in.
-	Create(ctx context.Context, in Workspace, preset string) (session, usedPreset string, err error)
+	// Create starts a session, and names the preset that it got.
+	Create(ctx context.Context, wanted NewSession) (session, usedPreset string, err error)
 	// Fork copies a session through its last finished turn.
 	Fork(ctx context.Context, session string) (string, error)
 	// Load makes a stored session live.

@@ -34,9 +34,9 @@ func (w *wire) EachSession(ctx context.Context, visit func(dsh.Session)) error {
 	})
 }
 
-func (w *wire) Create(ctx context.Context, in dsh.Workspace, preset string) (session, usedPreset string, err error) {
+func (w *wire) Create(ctx context.Context, wanted dsh.NewSession) (session, usedPreset string, err error) {
 	var value struct{ SessionID, AgentPreset string }
-	err = w.write(ctx, "session.create", link.SessionIn(in, preset), &value)
+	err = w.write(ctx, "session.create", link.Creation(wanted), &value)
 	return value.SessionID, value.AgentPreset, w.loaded(value.SessionID, err)
 }
 

@@ -140,12 +140,12 @@ func TestALoginThatExpiresUnderAConnection(t *testing.T) {
 	}
 	host.ExpireLogins()
 	for _, wire := range wires { // the first has a token, and the second finds the login that it kept
-		if _, _, err := wire.Create(t.Context(), dsh.Workspace{}, ""); err != nil {
+		if _, _, err := wire.Create(t.Context(), dsh.NewSession{}); err != nil {
 			t.Fatal(err)
 		}
 	}
 	host.ExpireLogins()
-	if _, _, err := wires[1].Create(t.Context(), dsh.Workspace{}, ""); dsh.CodeOf(err) != dsh.CodeLogin || len(host.Observed().Live) != 2 {
+	if _, _, err := wires[1].Create(t.Context(), dsh.NewSession{}); dsh.CodeOf(err) != dsh.CodeLogin || len(host.Observed().Live) != 2 {
 		t.Fatalf("got %v, with the sessions %v", err, host.Observed().Live)
 	}
 	select {

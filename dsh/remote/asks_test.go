@@ -39,7 +39,7 @@ func TestDialReturnsAfterTheReplay(t *testing.T) {
 	r := newRig(t, congested)
 	const sessions = 40
 	for range sessions {
-		session, _, err := r.wire.Create(t.Context(), dsh.Workspace{}, "")
+		session, _, err := r.wire.Create(t.Context(), dsh.NewSession{})
 		r.check(err)
 		r.check(r.wire.Prompt(t.Context(), session, "asking", dshtest.Script(dshtest.Ask(strings.Repeat("long ", 4_000))), false))
 	}

@@ -34,7 +34,7 @@ func newRig(t *testing.T, options remotehost.Options) *rig {
 	r.connector = must(connect.New(connect.Options{BaseURL: r.host.LaunchURL(), StateDir: t.TempDir(), Timeout: timeout}))(t)
 	r.dial()
 	var err error
-	r.session, _, err = r.wire.Create(t.Context(), dsh.Workspace{}, "")
+	r.session, _, err = r.wire.Create(t.Context(), dsh.NewSession{})
 	r.check(err)
 	return r
 }

@@ -63,14 +63,15 @@ func (w *wire) EachSession(ctx context.Context, visit func(dsh.Session)) error {
 
 const presetNotFound = "agent-preset/not-found"
 
-func (w *wire) Create(ctx context.Context, in dsh.Workspace, preset string) (session, usedPreset string, err error) {
+func (w *wire) Create(ctx context.Context, wanted dsh.NewSession) (session, usedPreset string, err error) {
 	var value struct{ SessionID, AgentPreset string }
-	create := func(preset string) error {
-		return w.write(ctx, "session/create", request{link.SessionIn(in, preset)}, &value)
+	create := func() error {
+		return w.write(ctx, "session/create", request{link.Creation(wanted)}, &value)
 	}
-	err = create(preset)
-	if other := otherName(preset); other != "" && dsh.CodeOf(err) == presetNotFound {
-		err = create(other)
+	err = create()
+	wanted.Preset = otherName(wanted.Preset)
+	if wanted.Preset != "" && dsh.CodeOf(err) == presetNotFound {
+		err = create()
 	}
 	if session = unattachedSession(err); session != "" {
 		values, err := w.Projections(ctx, session)

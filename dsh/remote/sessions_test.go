@@ -18,7 +18,7 @@ func TestEveryCallHasTheArgumentsThatDSHTakes(t *testing.T) {
 		if list := must(wire.Workspaces(ctx))(r.T); len(list.Items) != 1 {
 			r.Fatalf("workspaces: %s", list.Items)
 		}
-		session, preset, err := wire.Create(ctx, workspace, "code")
+		session, preset, err := wire.Create(ctx, dsh.NewSession{In: workspace, Preset: "code"})
 		if err != nil || preset != "ptc" {
 			r.Fatalf("the preset code became %q: %v", preset, err)
 		}
@@ -70,7 +70,7 @@ func TestASessionsModelIsItsNextElseItsLastElseTheDefault(t *testing.T) {
 		large := dsh.Selection{Provider: remotehost.Provider, Model: remotehost.LargeModel, Effort: "low"}
 		want(small)
 		r.run("first")
-		other, _, err := r.wire.Create(r.Context(), dsh.Workspace{}, "")
+		other, _, err := r.wire.Create(r.Context(), dsh.NewSession{})
 		r.check(err)
 		must(r.wire.SelectModel(r.Context(), other, large))(r.T)
 		r.until("the default is saved", func() bool { return r.host.Observed().DefaultModel == large.Model })
@@ -82,7 +82,7 @@ func TestASessionsModelIsItsNextElseItsLastElseTheDefault(t *testing.T) {
 
 func TestAnUnknownPresetIsRefusedWithTheKnownOnes(t *testing.T) {
 	r := newRig(t, remotehost.Options{})
-	if _, _, err := r.wire.Create(t.Context(), dsh.Workspace{}, "lavish"); err == nil || !strings.Contains(err.Error(), "standard, ptc") {
+	if _, _, err := r.wire.Create(t.Context(), dsh.NewSession{Preset: "lavish"}); err == nil || !strings.Contains(err.Error(), "standard, ptc") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -94,7 +94,7 @@ func TestASessionThatMissedItsWorkspaceIsUsed(t *testing.T) {
 	}
 	r.host.Before("session/create", unattachedSession)
 	r.host.Before("session/fork", unattachedSession)
-	if session, preset, err := r.wire.Create(t.Context(), dsh.Workspace{ID: "workspace"}, ""); session != r.session || preset != "standard" || err != nil {
+	if session, preset, err := r.wire.Create(t.Context(), dsh.NewSession{In: dsh.Workspace{ID: "workspace"}}); session != r.session || preset != "standard" || err != nil {
 		t.Errorf("Create: %q, %q, %v", session, preset, err)
 	}
 	if fork, err := r.wire.Fork(t.Context(), r.session); fork != r.session || err != nil {

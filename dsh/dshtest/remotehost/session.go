@@ -149,8 +149,8 @@ func (h *Host) create(args arguments) (any, *Fault) {
 	i := slices.IndexFunc(h.workspaces, func(w object) bool { return w["workspaceId"] == args.WorkspaceID })
 	preset, cwd := cmp.Or(args.AgentPreset, "standard"), cmp.Or(args.Cwd, "/")
 	switch {
-	case args.SessionID != "":
-		h.seen.Misuse = append(h.seen.Misuse, "a session was created under a given id, which newer releases may ignore")
+	case h.session(args.SessionID) != nil:
+		h.seen.Misuse = append(h.seen.Misuse, "a session was created under a used id, which newer releases may ignore")
 	case !slices.Contains(presetNames, preset):
 		return nil, &Fault{"agent-preset/not-found", "no preset " + preset, object{"available": presetNames}}
 	case i >= 0:
@@ -159,6 +159,7 @@ func (h *Host) create(args arguments) (any, *Fault) {
 		return nil, fail("workspace/not-found", "no such workspace")
 	}
 	s := h.newSession(cwd, preset)
+	s.id = cmp.Or(args.SessionID, s.id)
 	s.load()
 	s.append("permission/preset", object{"preset": s.permission})
 	return object{"sessionId": s.id, "agentPreset": preset}, nil

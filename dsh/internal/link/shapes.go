@@ -38,17 +38,19 @@ type WorkspaceID struct {
 
 // NewSession is the request that creates a session. DSH takes a workspace or a folder, not both.
 type NewSession struct {
+	SessionID   string `json:"sessionId,omitempty"`
 	WorkspaceID string `json:"workspaceId,omitempty"`
 	Cwd         string `json:"cwd,omitempty"`
 	Preset      string `json:"agentPreset,omitempty"`
 }
 
-// SessionIn makes a NewSession.
-func SessionIn(workspace dsh.Workspace, preset string) NewSession {
-	if workspace.ID == "" {
-		return NewSession{Cwd: workspace.Path, Preset: preset}
+// Creation makes a NewSession.
+func Creation(wanted dsh.NewSession) NewSession {
+	request := NewSession{SessionID: wanted.ID, WorkspaceID: wanted.In.ID, Preset: wanted.Preset}
+	if wanted.In.ID == "" {
+		request.Cwd = wanted.In.Path
 	}
-	return NewSession{WorkspaceID: workspace.ID, Preset: preset}
+	return request
 }
 
 // Record wraps an event in a page of history. The remote wire has other types than "event".
