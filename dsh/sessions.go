@@ -59,7 +59,20 @@ type Created struct {
 }
 
 // Create starts a session in an existing folder, which it registers as a workspace if DSH has those.
-func (c *Client) Create(ctx context.Context, path, preset string) (created Created, err error) {
+func (c *Client) Create(ctx context.Context, path, preset string) (Created, error) {
+	return c.create(ctx, path, preset, "")
+}
+
+// Recreate makes a session again under its id. DSH stores none before its first prompt, so a restart loses those.
+func (c *Client) Recreate(ctx context.Context, id, path, preset string) error {
+	created, err := c.create(ctx, path, preset, id)
+	if err == nil && created.ID != id {
+		return Errorf(CodeProtocol, "DSH has lost session %s, and would not make it again under that id.", id)
+	}
+	return err
+}
+
+func (c *Client) create(ctx context.Context, path, preset, id string) (created Created, err error) {
 	conn, err := c.connect(ctx)
 	if err != nil {
 		return created, err
@@ -71,7 +84,7 @@ func (c *Client) Create(ctx context.Context, path, preset string) (created Creat
 		} else if err != nil {
 			return created, err
 		}
-		created.ID, created.Preset, err = conn.Create(ctx, NewSession{In: created.Workspace, Preset: preset})
+		created.ID, created.Preset, err = conn.Create(ctx, NewSession{ID: id, In: created.Workspace, Preset: preset})
 		// The user may have removed a remembered workspace since.
 		if code := CodeOf(err); !strings.HasPrefix(code, "workspace") || !strings.HasSuffix(code, "not-found") {
 			break

@@ -79,6 +79,14 @@ func (w *Waiter) Session() string { return w.session }
 // PromptID names the prompt that is waited for.
 func (w *Waiter) PromptID() string { return w.target.promptID }
 
+// NextCheck is until, or an earlier time at which the waiter would ask DSH whether its turn still runs.
+func (w *Waiter) NextCheck(until time.Time) time.Time {
+	if w.checkAt.After(time.Now()) && w.checkAt.Before(until) {
+		return w.checkAt
+	}
+	return until
+}
+
 // Close ends the waiting, never the turn.
 func (w *Waiter) Close() {
 	w.watch.release()

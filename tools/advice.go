@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"dshbridge/dsh"
-	"dshbridge/tools/internal/chain"
+	"dshbridge/tools/supervise"
 )
 
 func whyPending(turn dsh.Turn) string {
@@ -52,9 +52,13 @@ func (b *bridge) nextFor(turn dsh.Turn, again string) string {
 			return "A subagent still waits: answer pendingQuestions with dsh_answer_question, or pendingApprovals with dsh_respond_approval."
 		}
 		return ""
-	case chain.CheckFailed:
+	case supervise.CheckFailed:
 		return "Say what to try next with dsh_send_message, or review with dsh_get_changes. Taking the work as it is needs force."
-	case chain.OverLimit:
+	case supervise.SetupFailed:
+		return "No token was spent. Discard the task with dsh_close_session, and delegate again once setup is mended."
+	case supervise.Blocked:
+		return "It starts once waitingFor has ended ok: send that a correction with dsh_send_message, or discard this task."
+	case supervise.OverLimit:
 		return "The changes so far stay. To go on, call dsh_send_message, with a new prompt_id if it had one: each prompt has its own limits."
 	case dsh.Truncated:
 		return "Call dsh_send_message to ask for the rest."

@@ -18,11 +18,12 @@ type briefResult struct {
 	Error  string     `json:"error,omitempty"`
 	Next   string     `json:"next,omitempty"`
 
-	SessionID string   `json:"sessionId"`
-	PromptID  string   `json:"promptId,omitempty"`
-	Turn      int      `json:"turn,omitempty"`
-	Step      int      `json:"step,omitempty"`
-	Activity  []string `json:"activity,omitempty"`
+	SessionID  string   `json:"sessionId"`
+	PromptID   string   `json:"promptId,omitempty"`
+	WaitingFor string   `json:"waitingFor,omitempty"`
+	Turn       int      `json:"turn,omitempty"`
+	Step       int      `json:"step,omitempty"`
+	Activity   []string `json:"activity,omitempty"`
 
 	PendingApprovals []dsh.Approval      `json:"pendingApprovals,omitempty"`
 	PendingQuestions []dsh.Questionnaire `json:"pendingQuestions,omitempty"`
@@ -52,11 +53,14 @@ func (r *turnResult) shown() any {
 	if !r.brief {
 		return r
 	}
-	b := briefResult{OK: r.OK, Status: r.Status, Next: r.Next, SessionID: r.SessionID, CostUSD: r.CostUSD}
+	b := briefResult{OK: r.OK, Status: r.Status, Next: r.Next, SessionID: r.SessionID, WaitingFor: r.WaitingFor, CostUSD: r.CostUSD}
 	if r.Status == dsh.Running {
 		b.PromptID, b.Step = r.PromptID, r.Step
 		if len(r.Others) == 0 {
 			b.Next = "Call dsh_wait_turn with these ids. Do not resend the prompt."
+		}
+		if r.Step == 0 { // as in the first result, which is the only one that a caller of dsh_land reads
+			b.Warning = clip.Shorten(r.Warning, 200)
 		}
 		const forActivity = len(`,"activity":["…"]`)
 		if left := largestRunning - clip.Size(b) - forActivity; len(r.Activity) > 0 && left > 0 {

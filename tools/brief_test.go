@@ -17,7 +17,7 @@ import (
 const sampleSession = "session-0b6e2c1a-5a61-46dc-b089-4371426b1055"
 
 func briefOf(t dsh.Turn) string {
-	r := new(bridge).turnResultOf(turn.Report{Turn: t})
+	r := new(bridge).turnResultOf(turn.Report{Turn: t}, true)
 	r.makeBrief(t.FinalText)
 	return mcp.Object(r.shown(), false).Text()
 }
@@ -26,7 +26,7 @@ func TestBriefRunningResultIsSmallHoweverLongTheTurn(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		command, _ := json.Marshal(struct{ Command string }{awkwardText(t, "command")})
 		text := briefOf(dsh.Turn{
-			Session: sampleSession, PromptID: strings.Repeat("p", rapid.IntRange(1, longestPromptID).Draw(t, "id")),
+			Session: sampleSession, PromptID: strings.Repeat("p", rapid.IntRange(1, 200).Draw(t, "id")),
 			Number: 1, Step: 12000, Status: dsh.Running, FinalText: awkwardText(t, "text"), StepUsage: make([]dsh.Usage, 40),
 			Calls: []dsh.ToolCall{{Name: "read"}, {Name: "bash", Arguments: command}},
 		})
@@ -57,7 +57,7 @@ func TestBriefResultKeepsWhatIsWrongOrPending(t *testing.T) {
 }
 
 func TestBriefResultOfAFailedCheckSaysWhatTheCopyLacks(t *testing.T) {
-	r := new(bridge).turnResultOf(turn.Report{Turn: dsh.Turn{Session: sampleSession, Number: 1, Status: dsh.Completed}})
+	r := new(bridge).turnResultOf(turn.Report{Turn: dsh.Turn{Session: sampleSession, Number: 1, Status: dsh.Completed}}, true)
 	r.Changes = &fileList{}
 	r.brief, r.Check, r.NotCopied = true, &checkResult{Command: "npm test"}, slices.Repeat([]string{"node_modules/ (ignored)"}, 40)
 	for _, r.OK = range []bool{true, false} {
@@ -68,7 +68,7 @@ func TestBriefResultOfAFailedCheckSaysWhatTheCopyLacks(t *testing.T) {
 }
 
 func TestBriefResultShortensALongCheckCommand(t *testing.T) {
-	r := new(bridge).turnResultOf(turn.Report{Turn: dsh.Turn{Session: sampleSession, Number: 1, Status: dsh.Completed}})
+	r := new(bridge).turnResultOf(turn.Report{Turn: dsh.Turn{Session: sampleSession, Number: 1, Status: dsh.Completed}}, true)
 	command := strings.Repeat(`test -e "a" && `, 100)
 	r.brief, r.Check = true, &checkResult{Command: command}
 	if text := mcp.Object(r.shown(), false).Text(); !strings.Contains(text, "test -e") || len(text) > largestEnded || r.Check.Command != command {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"dshbridge/tools/internal/clip"
+	"dshbridge/tools/task"
 	"dshbridge/tools/worktree"
 )
 
@@ -33,23 +34,31 @@ func (list *fileList) cut(size int) bool {
 	return list.OmittedFiles > 0
 }
 
-// addTask adds to a turn's result what its task has to say, if it is one's.
-func (b *bridge) addTask(ctx context.Context, r *turnResult, seen *worktree.Inspection) {
-	endedTurn := 0
-	if r.Status.Ended() {
-		endedTurn = r.Turn
+// addOutcome adds what the bridge knows beside the turn.
+func (r *turnResult) addOutcome(outcome task.Outcome) {
+	r.CostUSD = outcome.CostUSD
+	r.WaitingFor = outcome.WaitingFor.String()
+	r.Warning = strings.TrimSpace(r.Warning + " " + strings.Join(outcome.Warnings, " "))
+	if outcome.Check != nil {
+		r.Check = checkResultOf(*outcome.Check)
+		if outcome.Check.Denied {
+			r.advise(grantCheckAdvice)
+		}
 	}
-	report, err := b.tasks.Report(ctx, r.SessionID, endedTurn, seen)
-	r.Warning = strings.TrimSpace(r.Warning + " " + report.Warning)
-	if report.Workdir == "" && err == nil {
+	t := outcome.Task
+	if t == nil || t.IsClosed() {
 		return
 	}
-	r.WorkspacePath, r.Changes = report.Workdir, &fileList{Files: orEmpty(report.Files), LeftOut: report.LeftOut}
-	if report.Isolated {
-		r.NotCopied = orEmpty(report.NotCopied)
+	r.WorkspacePath = t.Tree.Workdir
+	if t.Tree.Isolated {
+		r.NotCopied = orEmpty(t.Tree.NotCopied)
 	}
-	if err != nil {
-		r.Changes.Note = clip.Shorten("Unknown: "+failureOf(err).Message, 400)
+	r.Changes = &fileList{Files: []worktree.File{}}
+	if outcome.Changes != nil {
+		r.Changes = &fileList{Files: orEmpty(outcome.Changes.Files), LeftOut: outcome.Changes.LeftOut}
+	}
+	if outcome.ChangesErr != nil {
+		r.Changes.Note = clip.Shorten("Unknown: "+failureOf(outcome.ChangesErr).Message, 400)
 	}
 }
 
@@ -62,6 +71,7 @@ type changesArgs struct {
 type changesResult struct {
 	success
 	SessionID string `json:"sessionId"`
+	ID        string `json:"id,omitempty"`
 	Warning   string `json:"warning,omitempty"`
 	paged
 	fileList
@@ -74,15 +84,15 @@ func (b *bridge) getChanges(ctx context.Context, args changesArgs) (changesResul
 	if err != nil {
 		return r, err
 	}
-	diff, next, err := b.pages.Page(source, args.Cursor, b.MaxResult-clip.Size(r), func() (string, error) { return b.tasks.Diff(ctx, args.SessionID, args.Path) })
+	diff, next, err := b.pages.Page(source, args.Cursor, b.MaxResult-clip.Size(r), func() (string, error) { return b.Tasks.Diff(ctx, args.SessionID, args.Path) })
 	r.Diff, r.paged = diff, pagedAt(next)
 	return r, err
 }
 
 // listChanges is a result without its diff.
 func (b *bridge) listChanges(ctx context.Context, args changesArgs) (changesResult, error) {
-	changes, err := b.tasks.Changes(ctx, args.SessionID, args.Path)
-	r := changesResult{success: ok, SessionID: args.SessionID, Warning: changes.Warning, fileList: fileList{Files: orEmpty(changes.Files), LeftOut: changes.LeftOut}}
+	changes, err := b.Tasks.Changes(ctx, args.SessionID, args.Path)
+	r := changesResult{success: ok, SessionID: args.SessionID, ID: changes.ID, Warning: changes.Warning, fileList: fileList{Files: orEmpty(changes.Files), LeftOut: changes.LeftOut}}
 	if r.cut(b.MaxResult / 4) {
 		r.Note = "files is cut. The diff's pages name every file, and path narrows both."
 	} else if args.Path != "" && len(r.Files) == 0 {

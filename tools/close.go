@@ -2,13 +2,15 @@ package tools
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"strings"
+	"time"
 
 	"dshbridge/dsh"
+	"dshbridge/internal/pause"
+	"dshbridge/mcp"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/task"
+	"dshbridge/tools/store"
+	"dshbridge/tools/task"
 )
 
 type closeArgs struct {
@@ -16,103 +18,117 @@ type closeArgs struct {
 	Changes string   `json:"changes,omitempty" enum:"apply,branch,discard,keep"`
 	Branch  string   `json:"branch,omitempty" help:"Its name"`
 	Paths   []string `json:"paths,omitempty" help:"Take only these"`
-	Force   bool     `json:"force,omitempty" help:"Take work whose check has not passed"`
+	Expect  string   `json:"expect,omitempty" help:"dsh_get_changes's id: take nothing else"`
+	Force   bool     `json:"force,omitempty" help:"Skip the check"`
+	landingWaitArgs
+}
+
+type landingWaitArgs struct {
+	TimeoutS *float64 `json:"timeout_s,omitempty" min:"0" max:"3600"`
+}
+
+// landingWait bounds a call's wait for a landing, and keeps its client from giving up on a silent call.
+func (b *bridge) landingWait(ctx context.Context, caller mcp.Caller, args landingWaitArgs) (context.Context, context.CancelFunc) {
+	waiting, cancel := context.WithTimeout(ctx, seconds(args.TimeoutS, b.Wait))
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		for pause.For(waiting, 10*time.Second) == nil {
+			caller.Progress("landing")
+		}
+	}()
+	return waiting, func() {
+		cancel()
+		<-done
+	}
 }
 
 type closeResult struct {
 	success
-	SessionID  string     `json:"sessionId"`
-	WasRunning bool       `json:"wasRunning"`
-	Background []dsh.Work `json:"background"`
-	Warning    string     `json:"warning,omitempty"`
-	Branch     string     `json:"branch,omitempty"`
-	LeftOut    []string   `json:"leftOut,omitempty"`
-	Applied    *fileList  `json:"applied,omitempty"`
-	KeptAt     string     `json:"workspacePath,omitempty"`
-	Next       string     `json:"next,omitempty"`
+	SessionID  string       `json:"sessionId"`
+	WasRunning bool         `json:"wasRunning"`
+	Background []dsh.Work   `json:"background"`
+	Warning    string       `json:"warning,omitempty"`
+	Branch     string       `json:"branch,omitempty"`
+	LeftOut    []string     `json:"leftOut,omitempty"`
+	Applied    *fileList    `json:"applied,omitempty"`
+	Check      *checkResult `json:"check,omitempty"`
+	KeptAt     string       `json:"workspacePath,omitempty"`
+	Next       string       `json:"next,omitempty"`
 }
 
-func (b *bridge) closeSession(ctx context.Context, args closeArgs) (closeResult, error) {
-	request := task.CloseRequest{Session: args.SessionID, Action: task.Action(args.Changes), Branch: strings.TrimSpace(args.Branch), Paths: args.Paths, Force: args.Force}
-	closed, err := b.tasks.Close(ctx, request)
+// pendingClose is the result of a close whose landing goes on.
+type pendingClose struct {
+	OK        bool       `json:"ok"`
+	Status    dsh.Status `json:"status"`
+	Error     string     `json:"error"`
+	Code      dsh.Status `json:"code"`
+	SessionID string     `json:"sessionId"`
+	Next      string     `json:"next"`
+}
+
+const runSetupAdvice = "The work changes the project's dependencies: run its setup in the checkout."
+
+func (b *bridge) closeSession(ctx context.Context, caller mcp.Caller, args closeArgs) (mcp.Result, error) {
+	request := store.CloseRequest{
+		Action: store.Action(args.Changes), Branch: strings.TrimSpace(args.Branch), Paths: args.Paths,
+		Expect: strings.TrimSpace(args.Expect), Force: args.Force,
+	}
+	waiting, cancel := b.landingWait(ctx, caller, args.landingWaitArgs)
+	defer cancel()
+	closed, err := b.Tasks.Close(ctx, waiting, args.SessionID, request)
 	if err != nil {
-		return closeResult{}, b.closeFailure(request, closed, err)
+		return mcp.Result{}, closeFailure(args.SessionID, closed, err)
+	}
+	if closed.Pending {
+		return mcp.Object(pendingClose{
+			Status: dsh.Running, Code: dsh.Running, SessionID: args.SessionID,
+			Error: "what would result is still being checked", Next: "Repeat this call. The landing goes on meanwhile.",
+		}, false), nil
 	}
 	r := closeResult{
 		success: ok, SessionID: args.SessionID, WasRunning: closed.WasRunning, Background: orEmpty(closed.Background),
-		Warning: strings.Join(closed.Warnings, " "), Branch: closed.Branch, LeftOut: clip.List(closed.LeftOut, b.MaxResult/4), KeptAt: closed.KeptAt,
+		Warning: strings.Join(closed.Warnings, " "), Branch: closed.Branch, LeftOut: clip.List(closed.LeftOut, b.MaxResult/4),
+		KeptAt: closed.KeptAt, Check: landingCheck(closed),
 	}
 	if closed.Applied {
 		r.Applied = &fileList{Files: orEmpty(closed.Files)}
 		r.Applied.cut(b.MaxResult / 2)
 	}
+	var next []string
 	if len(r.Background) > 0 {
-		r.Next = "What background lists may go on, and start more turns: the user can stop it in DSH's page. "
+		next = append(next, "What background lists may go on, and start more turns: the user can stop it in DSH's page.")
 	}
-	if request.Action == task.Keep {
-		r.Next += "The copy stays. Call dsh_close_session again to apply or discard it."
+	if request.Action == store.Keep {
+		next = append(next, "The copy stays. Call dsh_close_session again to apply or discard it.")
 	}
-	return r, nil
+	if closed.RunSetup {
+		next = append(next, runSetupAdvice)
+	}
+	r.Next = strings.Join(next, " ")
+	return mcp.Object(r, false), nil
 }
 
-func (b *bridge) closeFailure(request task.CloseRequest, closed task.Closed, err error) *failure {
-	conflict, isConflict := errors.AsType[*task.ConflictError](err)
+func landingCheck(closed task.Closed) *checkResult {
+	if closed.Verdict == nil {
+		return nil
+	}
+	checked := task.Checked{Verdict: *closed.Verdict, Command: clip.Shorten(closed.Task.Settings.Check, 60)}
+	if prompt := closed.Task.LastPrompt(); prompt != nil {
+		checked.Rounds = prompt.Rounds()
+	}
+	return checkResultOf(checked)
+}
+
+func closeFailure(id string, closed task.Closed, err error) *failure {
 	f := failureOf(err)
+	f.SessionID = id
+	f.Check = landingCheck(closed)
 	switch {
 	case closed.Applied:
-		f.Message = "the changes were applied, but the session is not closed: " + f.Message + " Applying again is harmless."
+		f.Message = "the changes were applied, but the session is not closed: " + f.Message + " Close it again, without changes."
 	case closed.Branch != "":
-		f.Message = "the branch " + closed.Branch + " was made, but the session is not closed: " + f.Message + " Close it with discard."
-	case !isConflict:
-	case conflict.Unresolved:
-		f = b.conflictFailure(conflict, "The copy and the session stay.")
-		f.Next = "Have the agent finish merging those files with dsh_send_message, then close again."
-	case request.Action == task.Branch:
-		f = b.conflictFailure(conflict, "Have the agent undo those changes, or give paths without them.")
-	default:
-		f = b.conflictFailure(conflict, fmt.Sprintf("The copy at %s and the session stay. Have the agent merge, "+
-			"or apply other paths, make a branch, or discard.", conflict.Task.Workdir))
-		f.Next = "Call dsh_send_message with refresh: true and the prompt \"Resolve the conflicts.\", then apply again."
+		f.Message = "the branch " + closed.Branch + " was made, but the session is not closed: " + f.Message + " Close it again, without changes."
 	}
 	return f
-}
-
-func (b *bridge) conflictFailure(conflict *task.ConflictError, advice string) *failure {
-	return &failure{
-		Code: "conflict", SessionID: conflict.Task.Session, Conflicts: clip.List(conflict.Files, b.MaxResult/4),
-		Message: clip.Shorten(conflict.Error(), b.MaxResult/4) + ". " + advice,
-	}
-}
-
-type undoResult struct {
-	success
-	SessionID string `json:"sessionId"`
-	Warning   string `json:"warning,omitempty"`
-	KeptAt    string `json:"workspacePath,omitempty"`
-	Next      string `json:"next,omitempty"`
-	fileList
-}
-
-func (b *bridge) undoTask(ctx context.Context, args sessionArgs) (undoResult, error) {
-	undone, err := b.tasks.Undo(ctx, args.SessionID)
-	if conflict, is := errors.AsType[*task.ConflictError](err); is {
-		advice := "Take the later edits out of those files, and undo again."
-		if t := conflict.Task; t.Isolated {
-			advice += " The task's own files can be read at " + t.CopyPath() + "."
-		}
-		return undoResult{}, b.conflictFailure(conflict, advice)
-	}
-	r := undoResult{success: ok, SessionID: args.SessionID, Warning: undone.Warning, KeptAt: undone.KeptAt, fileList: fileList{Files: orEmpty(undone.Files)}}
-	r.cut(b.MaxResult / 2)
-	switch {
-	case undone.Branch != "":
-		r.Next = "The branch " + undone.Branch + " stays. The copy is back, until dsh_close_session."
-	case undone.KeptAt != "":
-		r.Next = "The copy is back, until dsh_close_session."
-	case undone.Redone:
-		r.Next = "The task's changes are back in its folder."
-	default:
-		r.Next = "A second undo puts the changes back."
-	}
-	return r, err
 }

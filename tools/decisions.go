@@ -29,6 +29,8 @@ type pendingArgs struct {
 	ScanTimeoutS float64 `json:"scan_timeout_s,omitempty" min:"0" help:"Seconds to look"`
 }
 
+func (a *pendingArgs) taskIDs() []*string { return []*string{&a.SessionID} }
+
 type pendingResult struct {
 	success
 	SessionID *string `json:"sessionId"`

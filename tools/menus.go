@@ -10,7 +10,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/mcp"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/task"
+	"dshbridge/tools/remedy"
 )
 
 const (
@@ -29,7 +29,7 @@ func (b *bridge) addMenus() {
 			Name: "review", Title: "Review a DSH task", Description: "Review what a delegated task changed",
 		}, reviewPrompt)
 		b.addResource("diff", "text/x-diff", "What a delegated task has changed", func(ctx context.Context, session string) (string, error) {
-			return b.tasks.Diff(ctx, session, "")
+			return b.Tasks.Diff(ctx, session, "")
 		})
 	}
 	if b.offers("delegation") || b.offers("sessions") {
@@ -47,7 +47,7 @@ type delegatePromptArgs struct {
 }
 
 func delegatePrompt(_ context.Context, _ mcp.Caller, args delegatePromptArgs) ([]mcp.Message, error) {
-	return userSays("Hand the task below to DSH with dsh_delegate, in %s, with isolate: true if that is a git checkout. "+
+	return userSays("Hand the task below to DSH with dsh_delegate, in %s. "+
 		"The agent sees none of this conversation, so write it a complete prompt: the goal, the files, and how to check the work. "+
 		"Follow each result's `next` until the turn ends. Then read dsh_get_changes, send corrections with dsh_send_message if need be, "+
 		"and finish with dsh_close_session, applying only what is right.\n\nThe task:\n%s",
@@ -71,8 +71,12 @@ func userSays(format string, args ...any) []mcp.Message {
 func (b *bridge) addResource(name, mimeType, description string, read func(context.Context, string) (string, error)) {
 	template := mcp.Template{URI: sessionURI + "{session_id}/" + name, Name: name, Description: description, MIMEType: mimeType}
 	b.server.AddTemplate(template, func(ctx context.Context, variables map[string]string) (mcp.Contents, error) {
-		text, err := read(ctx, variables["session_id"])
-		if dsh.IsUnknownSession(err) || dsh.CodeOf(err) == task.CodeNoTask {
+		session := variables["session_id"]
+		if err := b.Tasks.ResolveAll([]*string{&session}); err != nil {
+			return mcp.Contents{}, err
+		}
+		text, err := read(ctx, session)
+		if dsh.IsUnknownSession(err) || err != nil && remedy.From(err).Code == remedy.CodeNoTask {
 			err = fmt.Errorf("%w: %w", mcp.ErrNotFound, failureOf(err))
 		}
 		return mcp.Contents{Text: text}, err
@@ -100,7 +104,7 @@ func (b *bridge) listResources(ctx context.Context) (resources []mcp.Resource, _
 		}
 		uri, title := sessionURI+url.PathEscape(s.ID), clip.OneLine(cmp.Or(s.Projections.Title(), s.ID))
 		resources = append(resources, mcp.Resource{URI: uri + "/transcript", Name: s.ID + " transcript", Title: "Transcript: " + title, Description: s.Cwd, MIMEType: "text/markdown"})
-		if b.tasks.IsTracked(s.ID) && b.offers("delegation") {
+		if b.Tasks.IsTracked(s.ID) && b.offers("delegation") {
 			resources = append(resources, mcp.Resource{URI: uri + "/diff", Name: s.ID + " diff", Title: "Changes: " + title, Description: s.Cwd, MIMEType: "text/x-diff"})
 		}
 	}

@@ -25,6 +25,8 @@ type ownerArgs struct {
 
 func (a ownerArgs) namedSession() string { return a.SessionID }
 
+func (a *ownerArgs) taskIDs() []*string { return []*string{&a.SessionID} }
+
 type pluginArgs struct {
 	PluginID string `json:"pluginId"`
 	ownerArgs

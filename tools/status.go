@@ -23,6 +23,8 @@ type statusArgs struct {
 	SessionID string `json:"sessionId,omitempty" help:"Whose plugins to count"`
 }
 
+func (a *statusArgs) taskIDs() []*string { return []*string{&a.SessionID} }
+
 type statusResult struct {
 	success
 	Server struct {

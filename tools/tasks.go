@@ -4,12 +4,10 @@ import (
 	"context"
 	"strings"
 
-	"dshbridge/dsh"
 	"dshbridge/mcp"
-	"dshbridge/tools/internal/check"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/task"
-	"dshbridge/tools/oldstore"
+	"dshbridge/tools/supervise"
+	"dshbridge/tools/task"
 )
 
 func (b *bridge) addTaskListTool() {
@@ -25,24 +23,11 @@ type tasksArgs struct {
 	Limit         int    `json:"limit,omitempty" min:"0" help:"Most rows"`
 }
 
-type taskRow struct {
-	SessionID string         `json:"sessionId"`
-	Title     string         `json:"title"`
-	Source    string         `json:"source"`
-	Isolated  bool           `json:"isolated"`
-	State     oldstore.State `json:"state"`
-	Status    dsh.Status     `json:"status"`
-	Check     check.Status   `json:"check,omitempty"`
-	task.Totals
-	CostUSD   *float64 `json:"costUsd,omitempty"`
-	UpdatedAt int64    `json:"updatedAt"`
-}
-
 type tasksResult struct {
 	success
-	Warning string    `json:"warning,omitempty"`
-	Omitted int       `json:"omitted,omitempty"`
-	Tasks   []taskRow `json:"tasks"`
+	Warning string          `json:"warning,omitempty"`
+	Omitted int             `json:"omitted,omitempty"`
+	Tasks   []supervise.Row `json:"tasks"`
 }
 
 func (b *bridge) listTasks(ctx context.Context, args tasksArgs) (r tasksResult, err error) {
@@ -52,7 +37,7 @@ func (b *bridge) listTasks(ctx context.Context, args tasksArgs) (r tasksResult, 
 			return r, err
 		}
 	}
-	list := b.tasks.List(ctx, query)
+	list := b.Tasks.List(ctx, query)
 	var warnings []string
 	if query.Offline && len(list.Rows) > 0 {
 		warnings = append(warnings, "Statuses are as last seen: no DSH answers, and listing tasks does not start one.")
@@ -63,11 +48,9 @@ func (b *bridge) listTasks(ctx context.Context, args tasksArgs) (r tasksResult, 
 	if list.RecordErr != nil {
 		warnings = append(warnings, "Some tasks are left out: "+clip.Shorten(list.RecordErr.Error(), 300))
 	}
-	rows := []taskRow{}
-	for _, t := range list.Rows {
-		if args.Limit == 0 || len(rows) < args.Limit {
-			rows = append(rows, taskRow{t.Session, clip.OneLine(t.Title), t.Source, t.Isolated, t.State, t.Status, t.Check, t.Totals, t.CostUSD, t.UpdatedAt.UnixMilli()})
-		}
+	rows := orEmpty(list.Rows)
+	if args.Limit > 0 {
+		rows = rows[:min(len(rows), args.Limit)]
 	}
 	r = tasksResult{success: ok, Warning: strings.Join(warnings, " "), Omitted: len(list.Rows)}
 	r.Tasks = clip.List(rows, b.MaxResult-clip.Size(r))

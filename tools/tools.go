@@ -3,35 +3,26 @@
 package tools
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
 
-	"github.com/rs/zerolog"
-
-	"dshbridge/dsh"
-	"dshbridge/dsh/companion"
 	"dshbridge/mcp"
-	"dshbridge/tools/internal/chain"
 	"dshbridge/tools/internal/clip"
 	"dshbridge/tools/internal/folder"
-	"dshbridge/tools/internal/task"
-	"dshbridge/tools/limit"
-	"dshbridge/tools/oldstore"
 	"dshbridge/tools/session"
+	"dshbridge/tools/supervise"
+	"dshbridge/tools/task"
 )
 
 const serverName = "dshbridge"
 
 // Options are the parts that the tools work with, and the user's settings.
 type Options struct {
-	DSH       *dsh.Client
-	Companion *companion.Client
-	Tasks     *oldstore.Store
-	Log       zerolog.Logger
+	Tasks *task.Manager // which also has DSH, the companion and the log
 
 	Version   string
-	NameDir   string // keeps what outlives a delegated task
 	PluginDir string // keeps the saved plugins; if empty, none is saved
 	HTTPPath  string // set over HTTP alone, where a caller's path must be absolute
 	StartsDSH bool   // connecting may start a DSH
@@ -48,37 +39,25 @@ type Options struct {
 	SoftErrors     bool // no result has isError
 	TextOnly       bool // no result has structuredContent
 	MaxResult      int
-	KeepDays       int    // how long a closed task can be undone; 0 deletes it at once
 	Approvals      string // auto, caller or human
-	MaxPermission  string
 	DefaultSession string
-
-	// The default and the ceiling of each prompt's limits. A zero is no limit.
-	MaxSteps               int
-	MaxMinutes, MaxCostUSD float64
-	PricesPath             string // a file that extends the list prices, if it exists
 }
 
 // bridge is what the handlers share.
 type bridge struct {
 	Options
+	supervise.Services
 	server   *mcp.Server
 	sessions *session.Manager
-	tasks    *task.Manager
 	pages    clip.Pager
 }
 
 // NewServer returns the MCP server. It does not touch DSH until a tool needs it.
 func NewServer(options Options) *mcp.Server {
-	b := &bridge{Options: options}
-	b.sessions = &session.Manager{DSH: b.DSH, MaxPermission: b.MaxPermission, Log: b.Log}
-	b.tasks = &task.Manager{DSH: b.DSH, Sessions: b.sessions, Store: b.Tasks, NameDir: b.NameDir, KeepDays: b.KeepDays, Log: b.Log}
-	b.tasks.Chains = &chain.Manager{
-		DSH: b.DSH, Store: b.tasks.Store, Dir: b.NameDir, PricesPath: b.PricesPath, Log: b.Log,
-		Ceiling: limit.Limits{Steps: b.MaxSteps, Minutes: b.MaxMinutes, CostUSD: b.MaxCostUSD},
-	}
+	options.Tasks = cmp.Or(options.Tasks, &task.Manager{}) // without one, the tools can still be listed
+	b := &bridge{Options: options, Services: options.Tasks.Services, sessions: options.Tasks.Sessions}
 	b.server = mcp.NewServer(mcp.Options{
-		Name: serverName, Version: options.Version, Instructions: b.instructions(), Log: options.Log, TextOnly: options.TextOnly,
+		Name: serverName, Version: options.Version, Instructions: b.instructions(), Log: b.Log, TextOnly: options.TextOnly,
 		Failure: func(err error) mcp.Result { return mcp.Object(failureOf(err), !b.SoftErrors) },
 	})
 	b.server.EnableTasks(b.MCPTaskDir)
@@ -136,21 +115,6 @@ type success struct {
 }
 
 var ok = success{true}
-
-// add adds a tool whose handler needs nothing of its caller.
-func add[A, R any](b *bridge, tool mcp.Tool, run func(context.Context, A) (R, error)) {
-	mcp.AddTool(b.server, tool, func(ctx context.Context, _ mcp.Caller, args A) (mcp.Result, error) {
-		result, err := run(ctx, args)
-		if err != nil {
-			return mcp.Result{}, err
-		}
-		return mcp.Object(result, false), nil
-	})
-}
-
-type sessionArgs struct {
-	SessionID string `json:"session_id"`
-}
 
 // orEmpty keeps a list from being encoded as null.
 func orEmpty[T any](list []T) []T {

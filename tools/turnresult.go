@@ -26,6 +26,7 @@ type turnResult struct {
 
 	SessionID  string `json:"sessionId"`
 	PromptID   string `json:"promptId,omitempty"`
+	WaitingFor string `json:"waitingFor,omitempty"`
 	Turn       int    `json:"turn"`
 	Step       int    `json:"step"`
 	Title      string `json:"title"`
@@ -65,7 +66,7 @@ type otherSession struct {
 }
 
 // turnResultOf is all of a result but what a delegated task adds.
-func (b *bridge) turnResultOf(report turn.Report) *turnResult {
+func (b *bridge) turnResultOf(report turn.Report, isTask bool) *turnResult {
 	r := resultOf(report.Turn)
 	if report.Others != nil {
 		r.Others = []otherSession{}
@@ -85,7 +86,7 @@ func (b *bridge) turnResultOf(report turn.Report) *turnResult {
 	if r.OK && len(r.Background) > 0 {
 		r.advise("Background work goes on. When it ends DSH starts another turn, which a later dsh_wait_turn without prompt_id returns; until then that returns this turn at once, so do not poll it.")
 	}
-	if r.Status.Ended() && r.ToolCalls["schedule_create"] > 0 {
+	if r.Status.Ended() && r.ToolCalls["schedule_create"] > 0 && !isTask { // a task's is deleted
 		r.advise("The agent may have set a schedule, which starts turns until the session is closed.")
 	}
 	return r

@@ -3,27 +3,22 @@ package tools
 import (
 	"context"
 	"slices"
-	"strings"
 	"time"
-	"unicode"
 
 	"dshbridge/dsh"
 	"dshbridge/mcp"
-	"dshbridge/tools/internal/clip"
+	"dshbridge/tools/task"
 )
 
-const (
-	longestPromptID = 200
-	mostSessionIDs  = 1000
-)
+const mostSessionIDs = 1000
 
 func (b *bridge) addTurnTools() {
-	mcp.AddTool(b.server, mcp.Tool{
+	addWithCaller(b, mcp.Tool{
 		Name: "dsh_send_message", Title: "Send a prompt", Destructive: true, OpenWorld: true,
 		Description: "Send a prompt to a session and wait for that turn's answer. The agent can edit files and run commands. " +
 			"ok is true only for status completed; otherwise do what `next` says. Never resend a prompt that is running.",
 	}, b.sendMessage)
-	mcp.AddTool(b.server, mcp.Tool{
+	addWithCaller(b, mcp.Tool{
 		Name: "dsh_wait_turn", Title: "Wait for a turn", Idempotent: true,
 		Description: "Get the result of a prompt's turn, else of the running turn, else of the last one. Sends nothing.",
 	}, b.waitTurn)
@@ -38,16 +33,6 @@ type promptArgs struct {
 	PromptID string `json:"prompt_id,omitempty" help:"Your name for this prompt: a repeat joins the first and sends nothing"`
 }
 
-func (a promptArgs) check() error {
-	if strings.TrimSpace(a.Prompt) == "" {
-		return invalid("prompt is blank. Say what the agent should do.")
-	}
-	if len(a.PromptID) > longestPromptID || strings.ContainsFunc(a.PromptID, unicode.IsControl) {
-		return invalid("prompt_id must be one line of at most %d bytes. Give a short name.", longestPromptID)
-	}
-	return nil
-}
-
 type sendArgs struct {
 	sessionArgs
 	promptArgs
@@ -57,29 +42,20 @@ type sendArgs struct {
 	waitArgs
 }
 
-func (b *bridge) sendMessage(ctx context.Context, caller mcp.Caller, args sendArgs) (_ mcp.Result, err error) {
-	if err := args.check(); err != nil {
-		return mcp.Result{}, err
-	}
-	start, prompt := time.Now(), dsh.Prompt{Session: args.SessionID, Text: args.Prompt, ID: args.PromptID, Steer: args.Mode == "steer"}
-	if args.Refresh {
-		if prompt.Note, err = b.tasks.Refresh(ctx, prompt); err != nil {
-			return mcp.Result{}, err
-		}
-	}
-	wait := b.newWait(caller, args.waitArgs, start)
-	sending, cancel := wait.RequestContext(ctx)
-	defer cancel()
-	waiter, err := b.tasks.Send(sending, prompt, args.limits())
-	if err != nil && prompt.Note != "" {
-		f := failureOf(err)
-		f.Message += " The copy was refreshed all the same. Whoever goes on in it should be told: " + clip.Shorten(prompt.Note, b.MaxResult/2)
-		return mcp.Result{}, f
-	}
+func (b *bridge) sendMessage(ctx context.Context, caller mcp.Caller, args sendArgs) (mcp.Result, error) {
+	start := time.Now()
+	r, _ := b.Store.FindTask(args.SessionID) // Send reports one that cannot be read
+	limits, err := args.limits(r != nil)
 	if err != nil {
 		return mcp.Result{}, err
 	}
-	return b.waitResult(ctx, wait, args.Verbose, waiter)
+	waiter, err := b.Tasks.Send(ctx, task.Prompt{
+		Session: args.SessionID, Text: args.Prompt, ID: args.PromptID, Steer: args.Mode == "steer", Refresh: args.Refresh, Limits: limits,
+	})
+	if err != nil {
+		return mcp.Result{}, err
+	}
+	return b.waitResult(ctx, b.newWait(caller, args.waitArgs, start), args.Verbose, waiter)
 }
 
 type waitTurnArgs struct {
@@ -90,7 +66,9 @@ type waitTurnArgs struct {
 	waitArgs
 }
 
-func (a waitTurnArgs) sessions() (ids []string, err error) {
+func (a *waitTurnArgs) taskIDs() []*string { return append(each(a.SessionIDs), &a.SessionID) }
+
+func (a *waitTurnArgs) sessions() (ids []string, err error) {
 	if len(a.SessionIDs) > mostSessionIDs {
 		return nil, invalid("session_ids has %d ids. Wait for at most %d at a time.", len(a.SessionIDs), mostSessionIDs)
 	}
@@ -117,7 +95,7 @@ func (b *bridge) waitTurn(ctx context.Context, caller mcp.Caller, args waitTurnA
 	wait.Many = len(args.SessionIDs) > 0
 	reading, cancel := wait.RequestContext(ctx)
 	defer cancel()
-	waiters, err := b.tasks.AwaitAll(reading, sessions, args.PromptID)
+	waiters, err := b.Tasks.AwaitAll(reading, sessions, args.PromptID)
 	if err != nil {
 		return mcp.Result{}, err
 	}
@@ -139,6 +117,6 @@ type cancelResult struct {
 }
 
 func (b *bridge) cancelTurn(ctx context.Context, args cancelArgs) (cancelResult, error) {
-	ended, err := b.tasks.Cancel(ctx, args.SessionID, args.PromptID, args.Background)
+	ended, err := b.Tasks.Cancel(ctx, args.SessionID, args.PromptID, args.Background)
 	return cancelResult{ok, args.SessionID, ended.Running, ended.Queued, orEmpty(ended.Background)}, err
 }

@@ -23,5 +23,8 @@ type updateResult struct {
 
 func (b *bridge) updateSession(ctx context.Context, args updateArgs) (updateResult, error) {
 	now, err := b.sessions.Update(ctx, args.SessionID, session.Update{Settings: args.settings(), PlanMode: args.PlanMode, Compact: args.Compact})
+	if err == nil {
+		b.Tasks.NoteSettings(ctx, args.SessionID, args.settings(), now.Settings)
+	}
 	return updateResult{ok, inForceOf(args.SessionID, now.Settings), now.Title, now.PlanMode, now.Compaction}, err
 }

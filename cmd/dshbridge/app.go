@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 	"path/filepath"
-	"runtime"
+	"sync"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -14,7 +14,11 @@ import (
 	"dshbridge/dsh/connect"
 	"dshbridge/mcp"
 	"dshbridge/tools"
-	"dshbridge/tools/oldstore"
+	"dshbridge/tools/limit"
+	"dshbridge/tools/session"
+	"dshbridge/tools/store"
+	"dshbridge/tools/supervise"
+	"dshbridge/tools/task"
 )
 
 // app is the parts that commands work with. Making them touches neither the network nor the disk.
@@ -29,7 +33,7 @@ type app struct {
 	connector *connect.Connector
 	dsh       *dsh.Client
 	companion *companion.Client
-	tasks     *oldstore.Store
+	tasks     *task.Manager
 }
 
 func newApp(ctx, hangUp context.Context, f flags) (*app, error) {
@@ -54,25 +58,51 @@ func newApp(ctx, hangUp context.Context, f flags) (*app, error) {
 		return nil, err
 	}
 	companions := companion.New(f.DSHHome, timeout)
-	return &app{
-		flags: f, ctx: ctx, hangUp: hangUp, log: log, connector: connector,
-		dsh:       dsh.NewClient(dsh.Options{Dial: connector.Dial, URL: connector.URL, Timeout: timeout, LockDir: filepath.Join(f.StateDir, "locks"), Companion: connector.Companion(companions)}),
-		companion: companions,
-		tasks:     taskStore(f.StateDir, runtime.GOOS),
-	}, nil
+	client := dsh.NewClient(dsh.Options{
+		Dial: connector.Dial, URL: connector.URL, Timeout: timeout,
+		LockDir: filepath.Join(f.StateDir, "locks"), Companion: connector.Companion(companions),
+	})
+	a := &app{flags: f, ctx: ctx, hangUp: hangUp, log: log, connector: connector, dsh: client, companion: companions}
+	a.tasks = a.newTaskManager()
+	return a, nil
+}
+
+func (a *app) newTaskManager() *task.Manager {
+	address := store.Address{Home: a.DSHHome, Timeout: time.Duration(a.Timeout)}
+	if a.BaseURL != "" {
+		address.URL = a.connector.URL()
+	}
+	tasks := taskStore(a.StateDir)
+	return &task.Manager{
+		Services: supervise.Services{Store: tasks, DSH: a.dsh, Companion: a.companion, Log: a.log},
+		Sessions: &session.Manager{DSH: a.dsh, MaxPermission: string(a.MaxPermission), Log: a.log},
+		Launcher: supervise.Launcher{Store: tasks},
+		Bridge: store.Bridge{
+			Address: address, Jobs: a.Jobs, Notify: a.Notify, KeepDays: a.KeepDays,
+			Ceiling: limit.Limits{Steps: a.MaxSteps, Minutes: a.MaxMinutes, CostUSD: a.MaxCostUSD},
+		},
+	}
 }
 
 // server returns the tools. The path is the HTTP endpoint's, and empty for any other use.
 func (a *app) server(httpPath string) *mcp.Server {
 	return tools.NewServer(tools.Options{
-		DSH: a.dsh, Companion: a.companion, Tasks: a.tasks, Log: a.log,
-		DSHIsRunning: a.dshIsRunning, MCPTaskDir: filepath.Join(a.StateDir, "mcp-tasks"),
-		MaxSteps: a.MaxSteps, MaxMinutes: a.MaxMinutes, MaxCostUSD: a.MaxCostUSD, PricesPath: filepath.Join(a.StateDir, "prices.json"),
-		Version: version, NameDir: filepath.Join(a.StateDir, "names"), HTTPPath: httpPath, StartsDSH: bool(a.StartDSH),
-		PluginDir: filepath.Join(a.StateDir, "plugins"), TextOnly: bool(a.TextOnly),
-		Toolsets: a.Toolsets, Wait: time.Duration(a.Wait), Brief: bool(a.Brief), SoftErrors: bool(a.SoftErrors), MaxResult: a.MaxResult, KeepDays: a.KeepDays,
-		Approvals: string(a.Approvals), MaxPermission: string(a.MaxPermission), DefaultSession: a.DefaultSession, BriefUncut: a.briefUncut,
+		Tasks: a.tasks, Version: version, HTTPPath: httpPath, StartsDSH: bool(a.StartDSH), DSHIsRunning: a.dshIsRunning,
+		MCPTaskDir: filepath.Join(a.StateDir, "mcp-tasks"), PluginDir: filepath.Join(a.StateDir, "plugins"),
+		Toolsets: a.Toolsets, Wait: time.Duration(a.Wait), Approvals: string(a.Approvals), DefaultSession: a.DefaultSession,
+		Brief: bool(a.Brief), BriefUncut: a.briefUncut, SoftErrors: bool(a.SoftErrors), TextOnly: bool(a.TextOnly), MaxResult: a.MaxResult,
 	})
+}
+
+// keepSupervisor starts another supervisor whenever one is killed, until stop is called. Every server does so.
+func (a *app) keepSupervisor() (stop func()) {
+	ctx, cancel := context.WithCancel(a.ctx)
+	var keeper sync.WaitGroup
+	keeper.Go(func() { a.tasks.Launcher.Keep(ctx) })
+	return func() {
+		cancel()
+		keeper.Wait()
+	}
 }
 
 // withoutStarting is an app with a client of its own that never starts DSH, as a page that asks

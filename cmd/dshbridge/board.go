@@ -31,6 +31,7 @@ func (c boardCmd) Run(a *app, parsed *kong.Context) error {
 		return err
 	}
 	defer passive.dsh.Close()
+	defer a.keepSupervisor()()
 	return transport.ServeBoard(a.ctx, listener, passive.boardOptions(parsed), a.log, func(link string) {
 		printLink(link)
 		fmt.Fprintln(stderr, "Ctrl-C ends the board. The tasks go on.")

@@ -44,20 +44,20 @@ type closeArgs struct {
 }
 
 func (a *app) close(id string, args closeArgs) error {
-	task, err := findTask(a.tasks, id)
+	task, err := a.tasks.Find(id)
 	if err != nil {
 		return err
 	}
 	args.SessionID, args.Paths = task.Session, pathsInTask(task, args.Paths)
-	if !task.Isolated {
+	if !task.Tree.Isolated {
 		if args.Changes != "apply" || args.Paths != nil {
 			return fmt.Errorf("the task has no private copy: its changes are already in %s. "+
-				"`dshbridge undo %s` takes them out, and `dshbridge apply %[2]s` leaves them and closes it", task.Workdir, shortID(task.Session))
+				"`dshbridge undo %s` takes them out, and `dshbridge apply %[2]s` leaves them and closes it", task.Tree.Workdir, shortID(task.Session))
 		}
 		args.Changes = ""
 	}
-	if err = closeTask(a.ctx, newShell(a, nil), stdout, args); err == nil && !task.Isolated {
-		fmt.Fprintln(stdout, "Its changes were made in place, and stay in", task.Workdir) // for a fork, its parent's copy
+	if err = closeTask(a.ctx, newShell(a, nil), stdout, args); err == nil && !task.Tree.Isolated {
+		fmt.Fprintln(stdout, "Its changes were made in place, and stay in", task.Tree.Workdir) // for a fork, its parent's copy
 	}
 	return err
 }
@@ -96,7 +96,7 @@ func closeTask(ctx context.Context, tools shell, out io.Writer, args closeArgs) 
 type undoCmd struct{ taskArg }
 
 func (c undoCmd) Run(a *app) error {
-	task, err := findTask(a.tasks, c.ID)
+	task, err := a.tasks.Find(c.ID)
 	if err != nil {
 		return err
 	}
@@ -104,11 +104,11 @@ func (c undoCmd) Run(a *app) error {
 	if !result.OK {
 		return result.failure(task.Session)
 	}
-	if len(result.Files) > 0 || !task.Isolated {
+	if len(result.Files) > 0 || !task.Tree.Isolated {
 		printFiles(stdout, "Changed back", result.Files)
 	}
-	if task.Isolated {
-		fmt.Fprintln(stdout, "The task's copy is at", task.Workdir)
+	if task.Tree.Isolated {
+		fmt.Fprintln(stdout, "The task's copy is at", task.Tree.Workdir)
 	}
 	if result.Warning != "" {
 		fmt.Fprintln(stderr, "Warning:", result.Warning)
@@ -126,7 +126,7 @@ func printFiles(out io.Writer, done string, files []worktree.File) {
 type pruneCmd struct{}
 
 func (pruneCmd) Run(a *app) error {
-	freed, err := a.tasks.Prune(a.ctx)
-	fmt.Fprintf(stdout, "Freed %s.\n", formatSize(freed))
+	freed, err := a.tasks.Prune(a.ctx, "")
+	fmt.Fprintf(stdout, "Freed %s.\n", formatSize(freed.Bytes))
 	return err
 }

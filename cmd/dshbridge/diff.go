@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"dshbridge/tools/oldstore"
+	"dshbridge/tools/store"
 )
 
 type diffCmd struct {
@@ -16,12 +16,12 @@ type diffCmd struct {
 }
 
 func (c diffCmd) Run(a *app) error {
-	task, err := findTask(a.tasks, c.ID)
+	task, err := a.tasks.Find(c.ID)
 	if err != nil {
 		return err
 	}
-	if !task.Tracked {
-		return fmt.Errorf("the task's changes are not tracked: %s. Look at the files in %s", task.Reason, task.Workdir)
+	if !task.Tree.Tracked {
+		return fmt.Errorf("the task's changes are not tracked: %s. Look at the files in %s", task.Tree.Reason, task.Tree.Workdir)
 	}
 	patch, err := patchOf(a.ctx, task, pathsInTask(task, c.Paths))
 	if err != nil {
@@ -43,18 +43,18 @@ func (c diffCmd) Run(a *app) error {
 }
 
 // patchOf has each file once, even if several of the paths hold it.
-func patchOf(ctx context.Context, task *oldstore.Task, paths []string) (string, error) {
+func patchOf(ctx context.Context, task *store.Record, paths []string) (string, error) {
 	if paths == nil {
-		patch, err := task.Patch(ctx, "")
+		patch, err := task.Tree.Patch(ctx, "")
 		if patch == "" && err == nil {
-			_, err = task.Changes(ctx, "") // which tells of work in a stash or on another branch
+			_, err = task.Tree.Changes(ctx, "") // which tells of work in a stash or on another branch
 		}
 		return patch, err
 	}
 	const fileStart = "\ndiff --git "
 	var files []string
 	for _, path := range paths {
-		patch, err := task.Patch(ctx, path)
+		patch, err := task.Tree.Patch(ctx, path)
 		if err != nil {
 			return "", err
 		}

@@ -13,6 +13,7 @@ import (
 	"dshbridge/dsh"
 	"dshbridge/dsh/companion"
 	"dshbridge/dsh/connect"
+	"dshbridge/tools/store"
 )
 
 func unchecked(name string) finding { return finding{name, checkSkipped, "not checked", ""} }
@@ -171,7 +172,8 @@ func tryWriting(folder string) error {
 
 func checkCopies(a *app) finding {
 	const name = "task copies"
-	copies, err := a.tasks.Copies(a.ctx)
+	tasks, err := a.tasks.Store.List()
+	copies := slices.DeleteFunc(tasks, func(r *store.Record) bool { return !r.Tree.Isolated || r.IsClosed() })
 	switch {
 	case err != nil:
 		return finding{name, checkNoted, "cannot be listed: " + err.Error(), "Check the state folder."}
@@ -181,12 +183,9 @@ func checkCopies(a *app) finding {
 	var total int64
 	var lines strings.Builder
 	for _, c := range copies {
-		total += c.Size
-		owner := "of no session, so it can be deleted"
-		if c.Session != "" {
-			owner = fmt.Sprintf("of %s, from %s", c.Session, c.Source)
-		}
-		fmt.Fprintf(&lines, "\n%s (%s), %s", c.Path, formatSize(c.Size), owner)
+		size := c.Tree.Size(a.ctx)
+		total += size
+		fmt.Fprintf(&lines, "\n%s (%s), of %s, from %s", c.Tree.Workdir, formatSize(size), c.Session, c.Tree.Source)
 	}
 	return finding{name, checkNoted, fmt.Sprintf("%d left, %s in all:%s", len(copies), formatSize(total), &lines),
 		"Close each that is done with: `dshbridge apply ID` or `dshbridge discard ID`, or dsh_close_session."}

@@ -27,7 +27,9 @@ type flags struct {
 	MaxPermission  word     `env:"DSH_MCP_MAX_PERMISSION" default:"workspace-write" enum:"read-only,workspace-write,danger-full-access" help:"The highest permission that a tool may give a session: ${enum}."`
 	MaxSteps       int      `env:"DSH_MCP_MAX_STEPS" placeholder:"N" help:"The default and the ceiling of a prompt's model requests."`
 	MaxMinutes     float64  `env:"DSH_MCP_MAX_MINUTES" placeholder:"N" help:"The default and the ceiling of a prompt's working time."`
-	MaxCostUSD     float64  `name:"max-cost-usd" env:"DSH_MCP_MAX_COST_USD" placeholder:"N" help:"The default and the ceiling of a prompt's cost in US dollars."`
+	MaxCostUSD     float64  `name:"max-cost-usd" env:"DSH_MCP_MAX_COST_USD" placeholder:"N" help:"The ceiling of a prompt's cost in US dollars. A task's default is 2."`
+	Jobs           int      `env:"DSH_MCP_JOBS" default:"4" help:"How many tasks work at once. The rest wait in a queue."`
+	Notify         string   `env:"DSH_MCP_NOTIFY" placeholder:"COMMAND" help:"Runs when a task ends or needs a decision, with the task's row as JSON on standard input."`
 	KeepDays       int      `env:"DSH_MCP_KEEP_DAYS" default:"7" help:"Days for which a closed task can be undone; 0 deletes it at once."`
 	Toolsets       toolsets `env:"DSH_MCP_TOOLSETS" default:"all" help:"Some of sessions, delegation and plugins, separated by commas."`
 	DefaultSession string   `env:"DSH_MCP_DEFAULT_SESSION" placeholder:"ID" help:"The session of the plugin tools."`
@@ -49,6 +51,8 @@ func (f flags) check() error {
 		return fmt.Errorf("--wait (DSH_MCP_WAIT_S) must be at most %.0f seconds", longestWait.Seconds())
 	case f.MaxSteps < 0, !(f.MaxMinutes >= 0 && f.MaxCostUSD >= 0), math.IsInf(f.MaxMinutes+f.MaxCostUSD, 0):
 		return fmt.Errorf("--max-steps, --max-minutes and --max-cost-usd (DSH_MCP_MAX_STEPS and so on) must be numbers above 0, or 0 for no limit")
+	case f.Jobs < 1:
+		return fmt.Errorf("--jobs (DSH_MCP_JOBS) must be 1 or more")
 	case f.KeepDays < 0:
 		return fmt.Errorf("--keep-days (DSH_MCP_KEEP_DAYS) must be 0 or more")
 	case f.MaxResult < smallestResult:

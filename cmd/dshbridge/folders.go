@@ -8,7 +8,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
-	"dshbridge/tools/oldstore"
+	"dshbridge/tools/store"
 )
 
 // decodePath reads ~ as DSH does, from HOME. Kong's own asks the list of users, which may name another folder.
@@ -31,15 +31,16 @@ func defaultStateDir() (string, error) {
 	return filepath.Join(config, "dshbridge"), err
 }
 
-// taskStore keeps new tasks in ~/.dshbridge where the default state folder is no place to build in.
-// On macOS its path has a space, which breaks many build scripts. On Windows it is in the roaming
-// profile, and a packaged client's writes there are redirected to where DSH does not see them.
-func taskStore(stateDir, goos string) *oldstore.Store {
-	store := oldstore.NewStore(filepath.Join(stateDir, "work"))
+// taskStore keeps the copies out of the default state folder, which is no place to build in. Its path
+// has a dot on Linux, and some tools skip such folders. On macOS it has a space, which breaks many
+// scripts. On Windows a packaged client's writes there are redirected to where DSH does not see them.
+func taskStore(stateDir string) *store.Store {
+	tasks := &store.Store{Dir: stateDir}
 	standard, _ := defaultStateDir()
 	home, err := os.UserHomeDir()
-	if err == nil && stateDir == standard && (goos == "darwin" || goos == "windows") {
-		return store.WithNewTasksIn(filepath.Join(home, ".dshbridge", "work"))
+	if err == nil && stateDir == standard {
+		tasks.Copies = filepath.Join(home, "dshbridge-work")
+		tasks.EarlierCopies = filepath.Join(home, ".dshbridge", "work")
 	}
-	return store
+	return tasks
 }

@@ -2,32 +2,25 @@ package main
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
-func TestWhereNewTasksAreKept(t *testing.T) {
-	for _, c := range []struct {
-		goos           string
-		chosen, inHome bool
-	}{{"linux", false, false}, {"darwin", false, true}, {"windows", false, true}, {"windows", true, false}} {
-		home := t.TempDir()
-		for name, dir := range map[string]string{"HOME": "", "USERPROFILE": "", "APPDATA": "AppData", "XDG_CONFIG_HOME": "config"} {
-			t.Setenv(name, filepath.Join(home, dir))
-		}
-		state, err := defaultStateDir()
-		if c.chosen {
-			state = t.TempDir()
-		}
-		if err == nil {
-			_, err = taskStore(state, c.goos).Begin(t.Context(), t.TempDir(), false)
-		}
-		if err != nil {
-			t.Fatal(err)
-		}
-		for dir, want := range map[string]bool{filepath.Join(home, ".dshbridge"): c.inHome, state: !c.inHome} {
-			if records, _ := filepath.Glob(filepath.Join(dir, "work", "tasks", "*", "task.json")); (records != nil) != want {
-				t.Errorf("%+v: %s holds %v", c, dir, records)
-			}
-		}
+func TestCopiesLieWhereToolsCanBuildThem(t *testing.T) {
+	home := t.TempDir()
+	for name, dir := range map[string]string{"HOME": "", "USERPROFILE": "", "APPDATA": "App Data", "XDG_CONFIG_HOME": ".config"} {
+		t.Setenv(name, filepath.Join(home, dir))
+	}
+	standard, err := defaultStateDir()
+	if err != nil {
+		t.Fatal(err)
+	}
+	dir, err := taskStore(standard).NewDir()
+	if below, _ := strings.CutPrefix(dir, home); err != nil || below == dir || strings.ContainsAny(below, ". ") {
+		t.Errorf("by default a task is kept in %s: %v", dir, err)
+	}
+	chosen := t.TempDir()
+	if dir, err := taskStore(chosen).NewDir(); err != nil || !strings.HasPrefix(dir, chosen) {
+		t.Errorf("with a state folder of the user's choice, a task is kept in %s: %v", dir, err)
 	}
 }

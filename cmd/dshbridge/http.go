@@ -79,6 +79,7 @@ func (c httpCmd) Run(a *app, parsed *kong.Context) error {
 	if stderrIsTerminal() { // Anything else may be a log, which must not hold the link.
 		fmt.Fprint(stderr, links)
 	}
+	defer a.keepSupervisor()()
 	return transport.ServeHTTP(a.ctx, listener, a.server(endpoint.Path), options)
 }
 

@@ -50,6 +50,8 @@ type commandLine struct {
 	Uninstall uninstallCmd `cmd:"" group:"more" help:"Remove the companion plugin from DSH."`
 	Call      callCmd      `cmd:"" group:"more" help:"Call any tool from the shell."`
 
+	Supervise superviseCmd `cmd:"" hidden:""`
+
 	Check   bool             `help:"The same as doctor."`
 	Version kong.VersionFlag `help:"Print the version."`
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"dshbridge/internal/textfile"
-	"dshbridge/tools/oldstore"
+	"dshbridge/tools/store"
 )
 
 type runCmd struct {
@@ -108,7 +108,7 @@ func (c runCmd) request(a *app, parsed *kong.Context) (tool string, args sendArg
 	}
 	if c.Session != "" {
 		if args.SessionID, err = a.sessionID(c.Session); err == nil && c.Apply {
-			err = requireOwnCopy(a.tasks, args.SessionID)
+			err = requireOwnCopy(a.tasks.Store, args.SessionID)
 		}
 		return "dsh_send_message", args, err
 	}
@@ -129,10 +129,10 @@ func ifOnCommandLine[T any](parsed *kong.Context, flag string, value T) (zero T)
 }
 
 // requireOwnCopy keeps --apply from succeeding for a fork, whose work would stay in its parent's copy.
-func requireOwnCopy(store *oldstore.Store, session string) error {
-	task, err := store.Find(session)
-	if task != nil && !task.Isolated {
-		return fmt.Errorf("--apply needs a task with a copy of its own, and this one works in %s. Nothing was sent", task.Workdir)
+func requireOwnCopy(tasks *store.Store, session string) error {
+	task, err := tasks.FindTask(session)
+	if task != nil && !task.Tree.Isolated {
+		return fmt.Errorf("--apply needs a task with a copy of its own, and this one works in %s. Nothing was sent", task.Tree.Workdir)
 	}
 	return err
 }

@@ -35,5 +35,6 @@ func (stdioCmd) Run(a *app) error {
 	// A write to a client that has gone must fail, not kill the process in the middle of an apply.
 	// Ignoring the signal would pass on to git and DSH.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	defer a.keepSupervisor()()
 	return transport.ServeStdio(a.ctx, a.server(""), os.Stdin, os.Stdout)
 }

@@ -17,7 +17,10 @@ import (
 	"dshbridge/dsh/dshtest"
 	"dshbridge/mcp"
 	"dshbridge/tools"
-	"dshbridge/tools/oldstore"
+	"dshbridge/tools/session"
+	"dshbridge/tools/store"
+	"dshbridge/tools/supervise"
+	application "dshbridge/tools/task"
 )
 
 type bridge interface {
@@ -93,11 +96,12 @@ func startInProcess(r *run) inProcess {
 	}
 	client := dsh.NewClient(dsh.Options{Dial: connector.Dial, URL: connector.URL, Timeout: timeout, LockDir: filepath.Join(r.stateDir, "locks")})
 	r.t.Cleanup(client.Close)
-	return inProcess{r, tools.NewServer(tools.Options{
-		DSH: client, Companion: companion.New(r.stateDir, timeout), Log: zerolog.Nop(),
-		Tasks: oldstore.NewStore(filepath.Join(r.stateDir, "work")), NameDir: filepath.Join(r.stateDir, "names"),
-		Toolsets: []string{"sessions", "delegation"}, MaxResult: 20000, Approvals: "auto", MaxPermission: "workspace-write",
-	})}
+	services := supervise.Services{Store: &store.Store{Dir: r.stateDir}, DSH: client, Companion: companion.New(r.stateDir, timeout)}
+	tasks := &application.Manager{
+		Services: services, Launcher: supervise.Launcher{Store: services.Store},
+		Sessions: &session.Manager{DSH: client, MaxPermission: session.WorkspaceWrite},
+	}
+	return inProcess{r, tools.NewServer(tools.Options{Tasks: tasks, Toolsets: []string{"sessions", "delegation"}, MaxResult: 20000, Approvals: "auto"})}
 }
 
 func (b inProcess) call(ctx context.Context, tool string, args arguments, reply *result) error {

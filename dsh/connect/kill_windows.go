@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sys/windows"
 )
 
+const errRefused = windows.WSAECONNREFUSED
+
 // killTree ends a process and its descendants: dsh.cmd is run by cmd.exe, whose end leaves Node.
 func killTree(pid int) { killDescendant(uint32(pid), 0) }
 

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"dshbridge/dsh"
+	"dshbridge/internal/detach"
 	"dshbridge/internal/pause"
 )
 
@@ -31,7 +32,7 @@ func (c *Connector) launch(ctx context.Context, target address, args []string) (
 		return "", err
 	}
 	defer log.Close()
-	cmd, err := startDetached(func() *exec.Cmd {
+	cmd, err := detach.Start(func() *exec.Cmd {
 		cmd := exec.Command(program, args...)
 		cmd.Dir, _ = os.UserHomeDir() // not the folder of whichever client came first
 		cmd.Env = append(slices.DeleteFunc(os.Environ(), bridgeSecret), "DSH_HOME="+home)

@@ -16,17 +16,47 @@ type Limits struct {
 	Steps   int     `json:"steps,omitempty"`
 	Minutes float64 `json:"minutes,omitempty"`
 	CostUSD float64 `json:"costUsd,omitempty"`
+	// UnpricedSteps, if set, stands in for CostUSD on a model without a price.
+	UnpricedSteps int `json:"unpricedSteps,omitempty"`
 }
+
+// What a delegated prompt may use, unless it is given a limit on cost.
+const (
+	DefaultCostUSD       = 2
+	DefaultUnpricedSteps = 500
+)
+
+// OrDefault adds the default limit on cost to limits that have none.
+func (l Limits) OrDefault() Limits {
+	if l.CostUSD == 0 {
+		l.CostUSD = DefaultCostUSD
+		l.UnpricedSteps = cmp.Or(l.Steps, DefaultUnpricedSteps)
+	}
+	return l
+}
+
+// NeedsPrice reports whether the limits cannot be kept to on a model without a price.
+func (l Limits) NeedsPrice() bool { return l.CostUSD > 0 && l.UnpricedSteps == 0 }
 
 // Or fills the limits that are not set from defaults.
 func (l Limits) Or(defaults Limits) Limits {
-	return Limits{cmp.Or(l.Steps, defaults.Steps), cmp.Or(l.Minutes, defaults.Minutes), cmp.Or(l.CostUSD, defaults.CostUSD)}
+	l.Steps = cmp.Or(l.Steps, defaults.Steps)
+	l.Minutes = cmp.Or(l.Minutes, defaults.Minutes)
+	l.CostUSD = cmp.Or(l.CostUSD, defaults.CostUSD)
+	return l
 }
 
 // Within lowers the limits to a ceiling, which also stands for those that are not set.
 func (l Limits) Within(ceiling Limits) Limits {
-	a, b := l.Or(ceiling), ceiling.Or(l)
-	return Limits{min(a.Steps, b.Steps), min(a.Minutes, b.Minutes), min(a.CostUSD, b.CostUSD)}
+	if ceiling.CostUSD > 0 { // no number of steps can stand in for the user's own ceiling
+		l.UnpricedSteps = 0
+	}
+	l = l.Or(ceiling)
+	ceiling = ceiling.Or(l)
+	l.Steps = min(l.Steps, ceiling.Steps)
+	l.Minutes = min(l.Minutes, ceiling.Minutes)
+	l.CostUSD = min(l.CostUSD, ceiling.CostUSD)
+	return l
 }
 
 // Used is what turns have taken.
@@ -86,7 +116,9 @@ func (l Limits) Exceeded(used Used) string {
 		return fmt.Sprintf("max_minutes is %g, and the prompt worked for %v", l.Minutes, used.Time.Round(time.Millisecond))
 	case l.CostUSD > 0 && used.CostUSD > l.CostUSD:
 		return fmt.Sprintf("max_cost_usd is %g, and the prompt cost $%g", l.CostUSD, price.Round(used.CostUSD))
-	case l.CostUSD > 0 && !used.Priced:
+	case !used.Priced && l.UnpricedSteps > 0 && used.Steps > l.UnpricedSteps:
+		return fmt.Sprintf("max_steps is %d for a model without a price, and the prompt began %d steps", l.UnpricedSteps, used.Steps)
+	case !used.Priced && l.NeedsPrice():
 		return fmt.Sprintf("max_cost_usd is %g, and the prompt used a model that has no price", l.CostUSD)
 	}
 	return ""

@@ -51,7 +51,7 @@ func TestTimeCountsWorkAlone(t *testing.T) {
 }
 
 func TestExceeded(t *testing.T) {
-	limits := Limits{10, 1, 0.5}
+	limits := Limits{Steps: 10, Minutes: 1, CostUSD: 0.5}
 	for want, used := range map[string]Used{
 		"":                  {Steps: 10, Time: time.Minute, CostUSD: 0.5, Priced: true},
 		"began 11 steps":    {Steps: 11, Priced: true},
@@ -69,7 +69,7 @@ func TestExceeded(t *testing.T) {
 }
 
 func TestACeilingIsAlsoTheDefault(t *testing.T) {
-	if got := (Limits{Steps: 99, Minutes: 1}).Within(Limits{Steps: 10, CostUSD: 2}); got != (Limits{10, 1, 2}) {
+	if got := (Limits{Steps: 99, Minutes: 1}).Within(Limits{Steps: 10, CostUSD: 2}); got != (Limits{Steps: 10, Minutes: 1, CostUSD: 2}) {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -93,5 +93,27 @@ func TestAFailedFirstRequestIsNoModelWithoutAPrice(t *testing.T) {
 	retried.Charges = append(retried.Charges, dsh.Charge{Model: "other", Usage: used})
 	if Measure([]dsh.TurnLog{retried}, nil, at(100)).Priced {
 		t.Error("the retry's model has no price")
+	}
+}
+
+func TestTheDefaultLimit(t *testing.T) {
+	unpriced := func(steps int) Used { return Used{Steps: steps} }
+	for name, test := range map[string]struct {
+		limits Limits
+		used   Used
+		over   bool
+	}{
+		"within two dollars":             {Limits{}.OrDefault(), Used{Steps: 900, CostUSD: 2, Priced: true}, false},
+		"past two dollars":               {Limits{}.OrDefault(), Used{CostUSD: 2.01, Priced: true}, true},
+		"within 500 unpriced steps":      {Limits{}.OrDefault(), unpriced(500), false},
+		"past 500 unpriced steps":        {Limits{}.OrDefault(), unpriced(501), true},
+		"the caller's steps stand in":    {Limits{Steps: 800}.OrDefault(), unpriced(800), false},
+		"a higher ceiling raises none":   {Limits{}.OrDefault().Within(Limits{CostUSD: 9}), Used{CostUSD: 3, Priced: true}, true},
+		"a lower ceiling holds":          {Limits{}.OrDefault().Within(Limits{CostUSD: 1}), Used{CostUSD: 1.5, Priced: true}, true},
+		"a ceiling on cost needs prices": {Limits{}.OrDefault().Within(Limits{CostUSD: 1}), unpriced(1), true},
+	} {
+		if why := test.limits.Exceeded(test.used); (why != "") != test.over {
+			t.Errorf("%s: %q", name, why)
+		}
 	}
 }

@@ -34,6 +34,15 @@ func (m *Manager) Create(ctx context.Context, folder, preset string, checked Set
 	return Created{created, now}, err
 }
 
+// Recreate makes a session again that DSH lost before its first prompt.
+func (m *Manager) Recreate(ctx context.Context, id, folder, preset string, checked Settings) error {
+	if err := m.DSH.Recreate(ctx, id, folder, preset); err != nil {
+		return err
+	}
+	_, err := m.setUp(ctx, id, checked)
+	return err
+}
+
 // CreateHidden starts a session that no list shows, for the companion to run commands in. An empty
 // permission is DSH's default, within the ceiling.
 func (m *Manager) CreateHidden(ctx context.Context, folder, permission string) (string, error) {

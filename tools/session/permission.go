@@ -7,26 +7,27 @@ import (
 	"dshbridge/dsh"
 )
 
+// The permission levels, and the preset that may not keep to them.
 const (
-	readOnly       = "read-only"
-	workspaceWrite = "workspace-write"
-	fullAccess     = "danger-full-access"
+	ReadOnly       = "read-only"
+	WorkspaceWrite = "workspace-write"
+	FullAccess     = "danger-full-access"
 
 	// UnconfinedPreset has, before DSH 0.2, an editor that writes wherever it is told. Ask Confines.
 	UnconfinedPreset = dsh.MinimalPreset
 )
 
-// withinCeiling is false for a level that is none of DSH's three, unless there is no ceiling.
-func (m *Manager) withinCeiling(permission string) bool {
-	levels := []string{readOnly, workspaceWrite, fullAccess}
+// Allows reports whether a level is within the ceiling. It is false for a level that is none of DSH's three, unless there is no ceiling.
+func (m *Manager) Allows(permission string) bool {
+	levels := []string{ReadOnly, WorkspaceWrite, FullAccess}
 	rank := slices.Index(levels, permission)
-	return m.MaxPermission == fullAccess || rank >= 0 && rank <= slices.Index(levels, m.MaxPermission)
+	return m.MaxPermission == FullAccess || rank >= 0 && rank <= slices.Index(levels, m.MaxPermission)
 }
 
 // checkPermission refuses a level that is above the ceiling, or that the preset would not keep to.
 // The level is empty if the caller asked for none.
 func (m *Manager) checkPermission(ctx context.Context, permission, preset string) error {
-	if permission != "" && !m.withinCeiling(permission) {
+	if permission != "" && !m.Allows(permission) {
 		return dsh.Errorf("permission-refused", "permission %s is above this bridge's --max-permission, %s.", permission, m.MaxPermission).
 			WithRemedy("Ask for less; only the user can raise it, in the bridge's configuration.")
 	}
@@ -40,7 +41,7 @@ func (m *Manager) checkPermission(ctx context.Context, permission, preset string
 		return dsh.Errorf("permission-refused", "the %s preset does not enforce permission %s: its editor writes regardless.", preset, permission).
 			WithRemedy("Use the standard preset.")
 	}
-	return dsh.Errorf("permission-refused", "the %s preset does not enforce this bridge's --max-permission, %s.", preset, readOnly).
+	return dsh.Errorf("permission-refused", "the %s preset does not enforce this bridge's --max-permission, %s.", preset, ReadOnly).
 		WithRemedy("Use the standard preset.")
 }
 
@@ -55,7 +56,7 @@ func (m *Manager) Confines(ctx context.Context, preset string) (bool, error) {
 
 // promisesConfinement reports whether the caller or the user has asked that writes be restricted.
 func (m *Manager) promisesConfinement(permission string) bool {
-	return permission != "" && permission != fullAccess || m.MaxPermission == readOnly
+	return permission != "" && permission != FullAccess || m.MaxPermission == ReadOnly
 }
 
 // confine gives a session a level, or with none asked for lowers it to the ceiling, and returns the
@@ -66,7 +67,7 @@ func (m *Manager) confine(ctx context.Context, session, wanted string) (string, 
 		return "", err
 	}
 	current := projections.Permission()
-	if wanted == "" && !m.withinCeiling(current) {
+	if wanted == "" && !m.Allows(current) {
 		wanted = m.MaxPermission
 	}
 	if wanted == "" || wanted == current {

@@ -15,6 +15,7 @@ import (
 type DSH interface {
 	Sessions(ctx context.Context) ([]dsh.Listed, error)
 	Create(ctx context.Context, path, preset string) (dsh.Created, error)
+	Recreate(ctx context.Context, id, path, preset string) error
 	CreateHidden(ctx context.Context, path string) (string, error)
 	Fork(ctx context.Context, parent string) (string, error)
 	Load(ctx context.Context, session string) error

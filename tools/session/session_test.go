@@ -16,6 +16,8 @@ var small, large = dsh.Selection{Provider: "p", Model: "small"}, dsh.Selection{P
 
 // fakeDSH holds one session, "s", which a fork or a new session becomes too.
 type fakeDSH struct {
+	DSH // for the calls that no test makes
+
 	preset   string // the session's, and the default
 	refuses  string // the start of a command
 	confines bool   // the minimal preset keeps to its level
@@ -103,16 +105,16 @@ func TestNewSession(t *testing.T) {
 		code            string
 		archived        bool
 	}{
-		"defaults":                   {dsh: &fakeDSH{permission: workspaceWrite}, ceiling: workspaceWrite, want: Settings{Model: small, Permission: workspaceWrite}},
-		"all that can be set":        {dsh: &fakeDSH{permission: workspaceWrite}, ceiling: workspaceWrite, wanted: Settings{dsh.Selection{Model: "large"}, readOnly, "T"}, want: Settings{large, readOnly, "T"}},
-		"lowered to the ceiling":     {dsh: &fakeDSH{permission: fullAccess}, ceiling: readOnly, want: Settings{Model: small, Permission: readOnly}},
-		"an unknown level, lowered":  {dsh: &fakeDSH{permission: "custom"}, ceiling: workspaceWrite, want: Settings{Model: small, Permission: workspaceWrite}},
-		"above the ceiling":          {dsh: &fakeDSH{}, ceiling: workspaceWrite, wanted: Settings{Permission: fullAccess}, code: "permission-refused"},
-		"an unknown model":           {dsh: &fakeDSH{}, ceiling: workspaceWrite, wanted: Settings{Model: dsh.Selection{Model: "huge"}}, code: "model-unavailable"},
-		"a preset without levels":    {dsh: &fakeDSH{}, ceiling: workspaceWrite, preset: dsh.MinimalPreset, wanted: Settings{Permission: readOnly}, code: "permission-refused"},
-		"that preset on a later DSH": {dsh: &fakeDSH{confines: true}, ceiling: readOnly, preset: dsh.MinimalPreset, want: Settings{Model: small, Permission: readOnly}},
-		"that preset by default":     {dsh: &fakeDSH{preset: dsh.MinimalPreset}, ceiling: readOnly, code: "permission-refused"},
-		"DSH keeps it too high":      {dsh: &fakeDSH{permission: fullAccess, ignores: true}, ceiling: readOnly, code: "permission-refused", archived: true},
+		"defaults":                   {dsh: &fakeDSH{permission: WorkspaceWrite}, ceiling: WorkspaceWrite, want: Settings{Model: small, Permission: WorkspaceWrite}},
+		"all that can be set":        {dsh: &fakeDSH{permission: WorkspaceWrite}, ceiling: WorkspaceWrite, wanted: Settings{dsh.Selection{Model: "large"}, ReadOnly, "T"}, want: Settings{large, ReadOnly, "T"}},
+		"lowered to the ceiling":     {dsh: &fakeDSH{permission: FullAccess}, ceiling: ReadOnly, want: Settings{Model: small, Permission: ReadOnly}},
+		"an unknown level, lowered":  {dsh: &fakeDSH{permission: "custom"}, ceiling: WorkspaceWrite, want: Settings{Model: small, Permission: WorkspaceWrite}},
+		"above the ceiling":          {dsh: &fakeDSH{}, ceiling: WorkspaceWrite, wanted: Settings{Permission: FullAccess}, code: "permission-refused"},
+		"an unknown model":           {dsh: &fakeDSH{}, ceiling: WorkspaceWrite, wanted: Settings{Model: dsh.Selection{Model: "huge"}}, code: "model-unavailable"},
+		"a preset without levels":    {dsh: &fakeDSH{}, ceiling: WorkspaceWrite, preset: dsh.MinimalPreset, wanted: Settings{Permission: ReadOnly}, code: "permission-refused"},
+		"that preset on a later DSH": {dsh: &fakeDSH{confines: true}, ceiling: ReadOnly, preset: dsh.MinimalPreset, want: Settings{Model: small, Permission: ReadOnly}},
+		"that preset by default":     {dsh: &fakeDSH{preset: dsh.MinimalPreset}, ceiling: ReadOnly, code: "permission-refused"},
+		"DSH keeps it too high":      {dsh: &fakeDSH{permission: FullAccess, ignores: true}, ceiling: ReadOnly, code: "permission-refused", archived: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			c.dsh.model = small
@@ -133,26 +135,26 @@ func TestNewSession(t *testing.T) {
 }
 
 func TestForkIsLoweredToTheCeiling(t *testing.T) {
-	host := &fakeDSH{permission: fullAccess}
-	m := Manager{DSH: host, MaxPermission: workspaceWrite}
-	if id, err := m.Fork(t.Context(), "parent", Settings{}); id != "s" || err != nil || host.permission != workspaceWrite {
+	host := &fakeDSH{permission: FullAccess}
+	m := Manager{DSH: host, MaxPermission: WorkspaceWrite}
+	if id, err := m.Fork(t.Context(), "parent", Settings{}); id != "s" || err != nil || host.permission != WorkspaceWrite {
 		t.Errorf("fork %q at %s, error %v", id, host.permission, err)
 	}
 }
 
 func TestHiddenSessionKeepsToTheCeiling(t *testing.T) {
-	host := &fakeDSH{permission: fullAccess}
-	m := Manager{DSH: host, MaxPermission: workspaceWrite}
-	if _, err := m.CreateHidden(t.Context(), "/project", ""); err != nil || host.permission != workspaceWrite {
+	host := &fakeDSH{permission: FullAccess}
+	m := Manager{DSH: host, MaxPermission: WorkspaceWrite}
+	if _, err := m.CreateHidden(t.Context(), "/project", ""); err != nil || host.permission != WorkspaceWrite {
 		t.Errorf("at %s, error %v", host.permission, err)
 	}
-	if err := m.Permit(t.Context(), "s", fullAccess); dsh.CodeOf(err) != "permission-refused" || host.permission != workspaceWrite {
+	if err := m.Permit(t.Context(), "s", FullAccess); dsh.CodeOf(err) != "permission-refused" || host.permission != WorkspaceWrite {
 		t.Errorf("at %s, error %v", host.permission, err)
 	}
 }
 
 func TestUpdate(t *testing.T) {
-	everything := Update{Settings: Settings{dsh.Selection{Model: "large"}, readOnly, "T"}, PlanMode: new(true), Compact: true}
+	everything := Update{Settings: Settings{dsh.Selection{Model: "large"}, ReadOnly, "T"}, PlanMode: new(true), Compact: true}
 	for name, c := range map[string]struct {
 		session, refuses string
 		update           Update
@@ -160,14 +162,14 @@ func TestUpdate(t *testing.T) {
 		want             Updated
 		fails            bool
 	}{
-		"nothing":                   {session: "s", want: Updated{Settings: Settings{Model: small, Permission: workspaceWrite}}},
-		"everything":                {session: "s", update: everything, commands: []string{"/compact", "/plan", "/permission read-only"}, want: Updated{Settings: Settings{large, readOnly, "T"}, Compaction: "done"}},
+		"nothing":                   {session: "s", want: Updated{Settings: Settings{Model: small, Permission: WorkspaceWrite}}},
+		"everything":                {session: "s", update: everything, commands: []string{"/compact", "/plan", "/permission read-only"}, want: Updated{Settings: Settings{large, ReadOnly, "T"}, Compaction: "done"}},
 		"a refusal changes nothing": {session: "s", update: everything, refuses: "/compact", fails: true},
 		"no such session":           {session: "other", update: everything, fails: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			host := &fakeDSH{permission: workspaceWrite, model: small, refuses: c.refuses}
-			got, err := (&Manager{DSH: host, MaxPermission: workspaceWrite}).Update(t.Context(), c.session, c.update)
+			host := &fakeDSH{permission: WorkspaceWrite, model: small, refuses: c.refuses}
+			got, err := (&Manager{DSH: host, MaxPermission: WorkspaceWrite}).Update(t.Context(), c.session, c.update)
 			if diff := cmp.Diff(c.commands, host.commands); diff != "" || (err != nil) != c.fails || got != c.want || c.fails && host.model != small {
 				t.Errorf("got %+v, error %v; commands (-want +got):\n%s", got, err, diff)
 			}

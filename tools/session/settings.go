@@ -10,8 +10,9 @@ import (
 
 // Settings are what can be set on a session, new or old. What is zero is left as it is.
 type Settings struct {
-	Model             dsh.Selection
-	Permission, Title string
+	Model      dsh.Selection `json:"model,omitzero"`
+	Permission string        `json:"permission,omitempty"`
+	Title      string        `json:"title,omitempty"`
 }
 
 // CheckNew is CheckBlank for a session that is to be prompted at once, and so needs its provider's key.

@@ -8,7 +8,6 @@ import (
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/note"
 )
 
 // heartbeat repeats unchanged progress, since clients abandon a call that is silent.
@@ -22,13 +21,16 @@ type progress struct {
 	sentAt time.Time
 }
 
-func (p *progress) show(turn dsh.Turn) {
+func (p *progress) show(turn dsh.Turn, waitingFor string) {
 	message := "queued"
 	if turn.Number > 0 {
 		message = fmt.Sprintf("turn %d, step %d", turn.Number, max(1, turn.Step))
 	}
 	if n := len(turn.Calls); n > 0 {
 		message += ": " + CallLine(turn.Calls[n-1])
+	}
+	if waitingFor != "" {
+		message = "waiting for " + waitingFor
 	}
 	if message != p.last || time.Since(p.sentAt) > heartbeat {
 		p.last, p.sentAt = message, time.Now()
@@ -43,5 +45,5 @@ func CallLine(call dsh.ToolCall) string {
 		FilePath                            string `json:"file_path"`
 	}
 	_ = json.Unmarshal(call.Arguments, &arguments)
-	return clip.OneLine(call.Name + " " + cmp.Or(note.Unwrap(arguments.Command), arguments.FilePath, arguments.Pattern, arguments.Path, arguments.Description))
+	return clip.OneLine(call.Name + " " + cmp.Or(arguments.Command, arguments.FilePath, arguments.Pattern, arguments.Path, arguments.Description))
 }

@@ -35,18 +35,10 @@ type DSH interface {
 type Waiter interface {
 	Session() string
 	PromptID() string
+	WaitingFor() string // what holds the prompt up, other than its model
 	Wait(ctx, waitCtx context.Context, enough func(dsh.Turn) bool) (dsh.Turn, error)
 	Surroundings(ctx context.Context) (dsh.Surroundings, error)
 	Close()
-}
-
-// CloseAll closes the waiters that are not nil.
-func CloseAll(waiters []Waiter) {
-	for _, waiter := range waiters {
-		if waiter != nil {
-			waiter.Close()
-		}
-	}
 }
 
 // Options say how long a call waits, and who may decide for its turns.
@@ -148,7 +140,7 @@ func (w *Wait) follow(ctx, waitCtx context.Context, waiter Waiter, stop func()) 
 	var blocked *time.Timer
 	turn, err := waiter.Wait(ctx, waitCtx, func(turn dsh.Turn) bool {
 		if turn.Status == dsh.Running && waitCtx.Err() == nil {
-			progress.show(turn)
+			progress.show(turn, waiter.WaitingFor())
 		}
 		if isBlocked := turn.Pending.Status() != dsh.Running; isBlocked && blocked == nil {
 			blocked = time.AfterFunc(blockedGrace, stop)

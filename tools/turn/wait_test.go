@@ -32,6 +32,7 @@ type fakeTurn struct {
 
 func (f *fakeTurn) Session() string                       { return f.now.Session }
 func (f *fakeTurn) PromptID() string                      { return "p" }
+func (f *fakeTurn) WaitingFor() string                    { return "" }
 func (f *fakeTurn) Close()                                {}
 func (f *fakeTurn) Reach(context.Context) (string, error) { return "", f.reachErr }
 

@@ -11,7 +11,6 @@ import (
 
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
-	"dshbridge/tools/internal/note"
 	"dshbridge/tools/worktree/include"
 )
 
@@ -116,10 +115,13 @@ func (s *start) isScaffolding(path string) bool {
 	return covers(s.Included, path) || slices.ContainsFunc(strings.Split(path, "/"), isOwnFolder)
 }
 
-func isOwnFolder(name string) bool { return name == note.CacheFolder || name == innerGitFolder }
+// cacheFolder is where package toolchain puts the cache that it lends.
+const cacheFolder = ".dshbridge-cache"
+
+func isOwnFolder(name string) bool { return name == cacheFolder || name == innerGitFolder }
 
 // ownFolderRules keeps git out of the folders that the bridge puts in a task's folder.
-const ownFolderRules = note.CacheFolder + "/\n" + innerGitFolder + "/\n"
+const ownFolderRules = cacheFolder + "/\n" + innerGitFolder + "/\n"
 
 // MakeCacheFolder makes the folder for the task's caches, which ignores itself.
 func (t *Tree) MakeCacheFolder() error {
@@ -128,11 +130,11 @@ func (t *Tree) MakeCacheFolder() error {
 		return err
 	}
 	defer root.Close()
-	if err := root.Mkdir(note.CacheFolder, 0o777); !isFolderIn(t.Workdir, note.CacheFolder) {
+	if err := root.Mkdir(cacheFolder, 0o777); !isFolderIn(t.Workdir, cacheFolder) {
 		return err
 	}
 	// A folder that was deleted and made again by a command has lost this file.
-	file, err := root.OpenFile(note.CacheFolder+"/.gitignore", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := root.OpenFile(cacheFolder+"/.gitignore", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if os.IsExist(err) {
 		return nil
 	} else if err != nil {

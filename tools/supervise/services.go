@@ -1,0 +1,110 @@
+package supervise
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/rs/zerolog"
+
+	"dshbridge/dsh"
+	"dshbridge/dsh/companion"
+	"dshbridge/tools/check"
+	"dshbridge/tools/internal/price"
+	"dshbridge/tools/store"
+	"dshbridge/tools/toolchain"
+	"dshbridge/tools/worktree"
+)
+
+// Services are what work on a task needs: the state folder, and one DSH.
+type Services struct {
+	Store     *store.Store
+	DSH       *dsh.Client
+	Companion *companion.Client
+	Log       zerolog.Logger
+}
+
+// Runner has DSH run commands.
+func (s Services) Runner() check.Runner { return check.Runner{DSH: s.DSH, Companion: s.Companion} }
+
+// Pool is the build caches.
+func (s Services) Pool() toolchain.Pool { return toolchain.Pool{Dir: s.Store.CachesDir()} }
+
+// PricesPath is the file that extends the list prices, if it exists.
+func (s Services) PricesPath() string { return filepath.Join(s.Store.Dir, "prices.json") }
+
+// Facts gathers what the state folder knows of a prompt. The record is nil for a session that has none.
+func (s Services) Facts(r *store.Record, prompt *store.Prompt) Facts {
+	f := Facts{Record: r, Prompt: prompt, Now: time.Now()}
+	f.Prices, _ = price.Load(s.PricesPath()) // without them no model has a price, which a result says
+	if r == nil || r.OpenPrompt() == nil && !r.IsLanding() {
+		return f
+	}
+	f.Related = s.parents(r)
+	for _, session := range slices.Concat([]string{r.Owner}, r.Forks) {
+		if other, _ := s.Store.FindTask(session); other != nil {
+			f.Related = append(f.Related, other)
+		}
+	}
+	return f
+}
+
+// parents returns the tasks that one builds on. Of a deleted one, only its state is known.
+func (s Services) parents(r *store.Record) (parents []*store.Record) {
+	for _, session := range r.After {
+		parent, err := s.Store.FindTask(session)
+		if parent == nil {
+			parent = &store.Record{Session: session, Closing: store.Closing{State: store.Discarded}}
+			state, _ := s.Store.DeletedCopy(session)
+			if err == nil && (state == "" || state == store.Applied) {
+				parent.Closing.State = store.Applied
+			}
+		}
+		parents = append(parents, parent)
+	}
+	return parents
+}
+
+// hasLanded reports whether all of a parent's work is in the checkout.
+func hasLanded(parent *store.Record) bool {
+	if parent.Closing.State == store.Discarded {
+		return parent.Closing.Unchanged
+	}
+	return parent.Closing.State == store.Applied || !parent.Tree.Isolated
+}
+
+// Ancestors returns the work that a task builds on and that the checkout lacks, parents before their children.
+func (s Services) Ancestors(r *store.Record) (trees []*worktree.Tree) {
+	for _, parent := range s.parents(r) {
+		if hasLanded(parent) || !parent.Started || parent.Closing.State == store.Discarded {
+			continue
+		}
+		for _, tree := range append(s.Ancestors(parent), &parent.Tree) {
+			if !slices.ContainsFunc(trees, func(known *worktree.Tree) bool { return known.Dir == tree.Dir }) {
+				trees = append(trees, tree)
+			}
+		}
+	}
+	return trees
+}
+
+// WakeFollowers has the supervisor look at the tasks that wait for one.
+func (s Services) WakeFollowers(r *store.Record) {
+	for _, session := range slices.Concat(r.Children, r.Forks, []string{r.Owner}) {
+		other, _ := s.Store.FindTask(session)
+		if other != nil && (other.OpenPrompt() != nil || other.IsLanding()) {
+			_ = s.Store.Wake(other) // or else it goes on at the next call about it
+		}
+	}
+}
+
+// isAway reports whether an error may pass by itself, because DSH is out of reach or has just restarted.
+func (s Services) isAway(ctx context.Context, err error) bool {
+	code := dsh.CodeOf(err)
+	if ctx.Err() != nil || code == dsh.CodeUnreachable || code == dsh.CodeLogin || companion.HasCode(err, companion.CodeCommandLost) {
+		return true
+	}
+	_, err = s.DSH.Reach(ctx)
+	return err != nil
+}

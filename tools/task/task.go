@@ -1,0 +1,107 @@
+// Package task is the application's face: the tools, the shell and the board all call it to begin a
+// task, prompt it, read its changes, land it, close it, undo it and list it.
+//
+// A call records what is wanted and reads what has come of it. The supervisor does the work.
+package task
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"dshbridge/tools/session"
+	"dshbridge/tools/store"
+	"dshbridge/tools/supervise"
+)
+
+// A Manager works on the tasks of one state folder, which other processes may share.
+type Manager struct {
+	supervise.Services
+	Sessions *session.Manager
+	Launcher supervise.Launcher
+	// Bridge is the user's settings, which each new task keeps.
+	Bridge store.Bridge
+
+	probed sync.Map // when the sandbox last ran a command, by permission
+	expiry expiry
+}
+
+// hold is Services.HoldFiles, but gives up when DSH is frozen, since whoever has the lock may be waiting for that.
+func (m *Manager) hold(ctx context.Context, r *store.Record) (*store.Held, error) {
+	waiting, stop := m.DSH.UntilFrozen(ctx)
+	defer stop()
+	held, err := m.HoldFiles(waiting, r)
+	if err != nil && waiting.Err() != nil {
+		return nil, context.Cause(waiting)
+	}
+	return held, err
+}
+
+const (
+	// lookWithin is the longest that a caller takes to notice a change of a record.
+	lookWithin = 50 * time.Millisecond
+	// lookAtQueuedWithin is longer, since a caller may wait for a thousand queued tasks.
+	lookAtQueuedWithin = 500 * time.Millisecond
+	// ensureEvery is how often a waiting caller makes sure that the supervisor has not been killed.
+	ensureEvery = time.Second
+)
+
+// awaitRecord returns a task's record once it meets a condition, or as it is when ctx ends.
+func (m *Manager) awaitRecord(ctx context.Context, r *store.Record, condition func(*store.Record) bool) (*store.Record, error) {
+	for {
+		if condition(r) || ctx.Err() != nil {
+			return r, nil
+		}
+		if err := m.Launcher.Ensure(ctx); err != nil && ctx.Err() == nil {
+			return nil, err
+		}
+		looking, cancel := context.WithTimeout(ctx, ensureEvery)
+		m.Store.AwaitChange(looking, r, lookWithin)
+		cancel()
+		now, err := m.Store.Reload(r)
+		if err != nil {
+			return nil, err
+		}
+		if now == nil {
+			return nil, fmt.Errorf("%s: %w", r.Session, store.ErrDeleted)
+		}
+		r = now
+	}
+}
+
+// adopt points a held task at this bridge's DSH, which the caller has seen to have its session.
+// A task of an earlier release has no settings of a bridge, and gets all of this one's.
+func (m *Manager) adopt(held *store.Held) {
+	if held.Bridge.Address == (store.Address{}) {
+		held.Bridge = m.Bridge
+	}
+	if held.Bridge.Address.URL != m.Bridge.Address.URL || held.Bridge.Address.Home != m.Bridge.Address.Home {
+		held.Bridge.Address = m.Bridge.Address
+	}
+	held.Seen.Away = false
+}
+
+// resume makes sure that a task with work is being seen to, also after DSH has moved to another port.
+func (m *Manager) resume(ctx context.Context, r *store.Record) error {
+	if r.OpenPrompt() == nil && !r.IsLanding() {
+		return nil
+	}
+	isLost := r.Bridge.Address == (store.Address{}) || r.Seen.Away && r.Bridge.Address != m.Bridge.Address
+	if !isLost {
+		return m.Launcher.Ensure(ctx)
+	}
+	if err := m.DSH.Load(ctx, r.Session); err != nil && r.Bridge.Address != (store.Address{}) {
+		return m.Launcher.Ensure(ctx) // this bridge's DSH is not the task's
+	}
+	held, err := m.Store.Hold(ctx, r)
+	if err != nil {
+		return err
+	}
+	defer held.Release()
+	m.adopt(held)
+	if err := held.SaveWork(); err != nil {
+		return err
+	}
+	return m.Launcher.Ensure(ctx)
+}
