@@ -18,8 +18,8 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	if store := os.Getenv("CHECKOUT_TEST_STORE"); store != "" {
-		applyAndHang(store)
+	if job := os.Getenv(childVariable); job != "" {
+		runChild(job)
 	}
 	for name, value := range map[string]string{
 		"GIT_CONFIG_GLOBAL": os.DevNull, "GIT_CONFIG_NOSYSTEM": "1", "XDG_CONFIG_HOME": os.DevNull,

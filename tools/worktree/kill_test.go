@@ -1,40 +1,15 @@
 package worktree
 
 import (
-	"bufio"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"os/exec"
-	"strconv"
+	"strings"
 	"testing"
 	"time"
 
 	"dshbridge/tools/journal"
 )
-
-// applyAndHang runs in a child process, and stops for good before a chosen step.
-func applyAndHang(store string) {
-	left, _ := strconv.Atoi(os.Getenv("CHECKOUT_TEST_STEPS"))
-	journal.BeforeStep = func() error {
-		if left--; left < 0 {
-			fmt.Println("stopped")
-			_, _ = io.Copy(io.Discard, os.Stdin)
-			os.Exit(1)
-		}
-		return nil
-	}
-	task := &Tree{Dir: store, Locks: os.Getenv("CHECKOUT_TEST_LOCKS")}
-	err := json.Unmarshal([]byte(os.Getenv("CHECKOUT_TEST_TREE")), task)
-	if err == nil {
-		_, err = task.Apply(context.Background(), Take{}, nil)
-	}
-	fmt.Println("ended:", err)
-	os.Exit(1)
-}
 
 const stepsOfEveryKind = 8
 
@@ -52,31 +27,66 @@ func everyKindOfStep(t *testing.T) (*fixture, *Tree, map[string]string) {
 func TestKilledApplyIsFinishedByTheNext(t *testing.T) {
 	for steps := range stepsOfEveryKind {
 		f, task, want := everyKindOfStep(t)
-		stored, err := json.Marshal(task)
-		must(t, err)
-		child := exec.CommandContext(t.Context(), os.Args[0])
-		child.Env = append(os.Environ(), "CHECKOUT_TEST_STORE="+task.Dir, "CHECKOUT_TEST_LOCKS="+task.Locks,
-			"CHECKOUT_TEST_TREE="+string(stored), "CHECKOUT_TEST_STEPS="+strconv.Itoa(steps))
-		_, err = child.StdinPipe()
-		must(t, err)
-		out, err := child.StdoutPipe()
-		must(t, err)
-		must(t, child.Start())
-		line, _ := bufio.NewReader(out).ReadString('\n')
-		equal(t, "stopped\n", line)
+		kill, hasStopped := f.stopBefore(task, "apply", steps)
+		equal(t, true, hasStopped)
 
 		waiting, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
-		_, err = task.Apply(waiting, Take{}, nil)
+		_, err := task.Apply(waiting, Take{}, nil)
 		cancel()
 		if !errors.Is(err, context.DeadlineExceeded) {
 			t.Fatalf("an apply ran beside another process's: %v", err)
 		}
 
-		must(t, child.Process.Kill())
-		_ = child.Wait()
+		kill()
+		equal(t, steps > 0, task.IsInterrupted())
 		f.apply(task)
+		equal(t, false, task.IsInterrupted())
 		equal(t, want, f.contents(f.dir))
 	}
+}
+
+func TestKilledRefreshAddsNothingToTheChanges(t *testing.T) {
+	f := setUp(t, committed)
+	task := f.begin("", true)
+	f.sh(task.Workdir, `edit 2s/2/task/ long`)
+	for steps := 0; ; steps++ {
+		f.sh(f.dir, fmt.Sprintf(`echo user >> long; echo user > new%d`, steps))
+		kill, hasStopped := f.stopBefore(task, "refresh", steps)
+		kill()
+		if !hasStopped {
+			equal(t, true, steps > 4)
+			return
+		}
+		f.sh(task.Workdir, `rm -f .dshbridge-apply-*/.gitignore`)
+		equal(t, false, strings.Contains(f.changes(task), ".dshbridge"))
+		f.recoverFromKill(task)
+		equal(t, "M long +1 -1", f.changes(task))
+		equal(t, "", f.sh(task.Workdir, `find . -name '.dshbridge-apply-*'`))
+		f.refresh(task)
+	}
+}
+
+func TestKilledBranchIsMadeOnce(t *testing.T) {
+	for steps := range 3 {
+		f := setUp(t, committed)
+		task := f.begin("", true)
+		f.sh(task.Workdir, `echo 2 >> a`)
+		kill, hasStopped := f.stopBefore(task, "branch", steps)
+		equal(t, steps < 2, hasStopped)
+		kill()
+		f.branch(task, BranchRequest{})
+		equal(t, "  dsh/task\none\n2\n", f.sh(f.dir, `git fsck --no-dangling; git branch --list 'dsh/*'; git show dsh/task:a`))
+	}
+}
+
+// A kill after a write's last step leaves its staging folder, and nothing pending.
+func TestStagingIsClearedAfterTheLastStep(t *testing.T) {
+	f, task, want := everyKindOfStep(t)
+	f.apply(task)
+	f.sh(f.dir, `d=.dshbridge-apply-`+task.id()+`; mkdir $d; echo old > $d/old0`)
+	equal(t, true, task.IsInterrupted())
+	equal(t, "", f.recoverFromKill(task))
+	equal(t, want, f.contents(f.dir))
 }
 
 func TestFailedApplyIsUndone(t *testing.T) {
