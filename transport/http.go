@@ -18,7 +18,8 @@ import (
 )
 
 const (
-	pagePath = "/settings"
+	pagePath  = "/settings"
+	boardPath = "/board"
 
 	maxHeader     = 64 << 10
 	headerTimeout = 10 * time.Second
@@ -123,7 +124,7 @@ func (h *handler) route(w http.ResponseWriter, r *http.Request) *refusal {
 	case h.Page != nil && isUnder(path, pagePath):
 		http.MaxBytesHandler(h.Page, maxBody).ServeHTTP(w, r)
 		return nil
-	case h.Board != nil && isUnder(path, BoardPath):
+	case h.Board != nil && isUnder(path, boardPath):
 		http.MaxBytesHandler(h.Board, maxBody).ServeHTTP(w, r)
 		return nil
 	default:

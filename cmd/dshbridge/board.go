@@ -7,6 +7,7 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"dshbridge/cmd/dshbridge/internal/web/board"
 	"dshbridge/mcp"
 	"dshbridge/transport"
 )
@@ -32,15 +33,16 @@ func (c boardCmd) Run(a *app, parsed *kong.Context) error {
 	}
 	defer passive.dsh.Close()
 	defer a.keepSupervisor()()
-	return transport.ServeBoard(a.ctx, listener, passive.boardOptions(parsed), a.log, func(link string) {
-		printLink(link)
-		fmt.Fprintln(stderr, "Ctrl-C ends the board. The tasks go on.")
-	})
+	page := board.New(passive.boardOptions(parsed), nil)
+	defer page.Close()
+	printLink(page.Link(listener.Addr().String()))
+	fmt.Fprintln(stderr, "Ctrl-C ends the board. The tasks go on.")
+	return transport.ServePage(a.ctx, listener, page, a.log)
 }
 
 // boardOptions gives a person every tool and whole results, whatever the flags spare a model.
-func (a *app) boardOptions(parsed *kong.Context) transport.BoardOptions {
-	return transport.BoardOptions{
+func (a *app) boardOptions(parsed *kong.Context) board.Options {
+	return board.Options{
 		Version: version, OnlyLinksAllow: a.Approvals == "human",
 		DSHProblem: func(ctx context.Context) string { return a.dshState(ctx, onCommandLine(parsed, "base-url")).Error },
 		Tools: func(mayAllow bool) *mcp.Server {

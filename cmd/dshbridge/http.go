@@ -10,9 +10,10 @@ import (
 	"github.com/alecthomas/kong"
 
 	"dshbridge/cmd/dshbridge/internal/setup"
+	"dshbridge/cmd/dshbridge/internal/web/board"
+	"dshbridge/cmd/dshbridge/internal/web/settings"
 	"dshbridge/dsh"
 	"dshbridge/transport"
-	"dshbridge/transport/settings"
 	"dshbridge/transport/token"
 )
 
@@ -58,7 +59,7 @@ func (c httpCmd) Run(a *app, parsed *kong.Context) error {
 		return current.Value, err
 	}}
 	links := fmt.Sprintf("Settings (%s): %s\n", linkTerms(), page.Link())
-	if endpoint.Path == transport.BoardPath {
+	if endpoint.Path == board.Path {
 		a.log.Warn().Msg("--path takes the board's place. `dshbridge board` serves it on another port.")
 	} else {
 		passive, err := a.withoutStarting()
@@ -66,9 +67,10 @@ func (c httpCmd) Run(a *app, parsed *kong.Context) error {
 			return err
 		}
 		defer passive.dsh.Close()
-		board := page.AddBoard(passive.boardOptions(parsed))
-		defer board.Close()
-		options.Board, links = board, links+"Board: "+board.Link(endpoint.Host)+"\n"
+		tasks := page.AddBoard(passive.boardOptions(parsed))
+		defer tasks.Close()
+		options.Board = tasks
+		links += "Board: " + tasks.Link(endpoint.Host) + "\n"
 	}
 	if withdraw, err := page.Announce(a.StateDir); err != nil {
 		a.log.Warn().Err(err).Msg("`dshbridge settings` will not find this server")

@@ -3,7 +3,7 @@ package main
 import (
 	"fmt"
 
-	"dshbridge/transport/settings"
+	"dshbridge/cmd/dshbridge/internal/web/settings"
 )
 
 type settingsCmd struct {

@@ -11,7 +11,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"dshbridge/cmd/dshbridge/internal/setup"
-	"dshbridge/transport/settings"
+	"dshbridge/cmd/dshbridge/internal/web/settings"
 	"dshbridge/transport/token"
 )
 

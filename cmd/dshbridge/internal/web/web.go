@@ -1,9 +1,9 @@
-// Package webpage serves a page that is embedded in the binary, and the JSON behind it.
+// Package web serves a page that is embedded in the binary, and the JSON behind it.
 //
 // A one-time link is traded for a key, which logs one tab in. The key travels in a header and
 // never in a cookie, because a browser sends its cookies to every port of 127.0.0.1, where DSH's
 // agent may be listening.
-package webpage
+package web
 
 import (
 	"encoding/json"

@@ -14,9 +14,9 @@ import (
 	"strings"
 	"time"
 
+	"dshbridge/cmd/dshbridge/internal/web"
+	"dshbridge/cmd/dshbridge/internal/web/board"
 	"dshbridge/internal/versioned"
-	"dshbridge/transport/internal/board"
-	"dshbridge/transport/internal/webpage"
 )
 
 const linkPath = Path + "/link"
@@ -129,5 +129,5 @@ func (r record) requestLink(ctx context.Context) (Server, error) {
 	if json.NewDecoder(io.LimitReader(response.Body, 1<<10)).Decode(&answer) != nil || answer.Secret == "" {
 		return Server{}, errors.New("another program has the port")
 	}
-	return Server{endpoint, webpage.Link(endpoint.Host, Path, answer.Secret)}, nil
+	return Server{endpoint, web.Link(endpoint.Host, Path, answer.Secret)}, nil
 }

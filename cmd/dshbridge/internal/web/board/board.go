@@ -11,8 +11,8 @@ import (
 	"strings"
 	"sync"
 
+	"dshbridge/cmd/dshbridge/internal/web"
 	"dshbridge/mcp"
-	"dshbridge/transport/internal/webpage"
 )
 
 // Path is where the page is served.
@@ -43,21 +43,21 @@ type Options struct {
 // checks of Host, Origin and size to the server.
 type Page struct {
 	options     Options
-	web         *webpage.Page
+	web         *web.Page
 	hasSettings bool
 	servers     map[bool]func() *mcp.Server // by mayAllow; made at first use
 	calls       sync.RWMutex                // held for reading by each call
 }
 
 // New makes a Page with the login of a settings page. Without one, only its own links get in.
-func New(options Options, settings *webpage.Page) *Page {
+func New(options Options, settings *web.Page) *Page {
 	p := &Page{options: options, hasSettings: settings != nil, servers: map[bool]func() *mcp.Server{}}
 	for _, mayAllow := range []bool{false, true} {
 		p.servers[mayAllow] = sync.OnceValue(func() *mcp.Server { return options.Tools(mayAllow) })
 	}
-	p.web = webpage.New(webpage.Options{
-		Path: Path, KeyLifetime: webpage.MaxKeyLifetime, LoginOf: settings,
-		Document: webpage.Document{
+	p.web = web.New(web.Options{
+		Path: Path, KeyLifetime: web.MaxKeyLifetime, LoginOf: settings,
+		Document: web.Document{
 			HTML:   join("page.html"),
 			Style:  join("page.css"),
 			Script: join("types.js", "dom.js", "state.js", "actions.js", "list.js", "decisions.js", "files.js", "task.js", "page.js"),
@@ -86,7 +86,7 @@ func join(names ...string) string {
 func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.web.ServeHTTP(w, r) }
 
 // Link returns an address that opens the page once.
-func (p *Page) Link(host string) string { return webpage.Link(host, Path, p.web.NewLinkSecret()) }
+func (p *Page) Link(host string) string { return web.Link(host, Path, p.web.NewLinkSecret()) }
 
 // Close waits for the calls that outlive the server, so that no exit cuts an apply short.
 func (p *Page) Close() {
@@ -117,7 +117,7 @@ func (p *Page) mayAllow(r *http.Request) bool {
 func (p *Page) call(r *http.Request, tool string) (any, error) {
 	args, err := io.ReadAll(r.Body)
 	if err != nil {
-		return nil, &webpage.Error{Status: http.StatusBadRequest, Message: err.Error()}
+		return nil, &web.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	p.calls.RLock()
 	defer p.calls.RUnlock()

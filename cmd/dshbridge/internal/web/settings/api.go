@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"runtime"
 
-	"dshbridge/transport/internal/webpage"
+	"dshbridge/cmd/dshbridge/internal/web"
 	"dshbridge/transport/token"
 )
 
@@ -62,7 +62,7 @@ func (p *Page) reset(r *http.Request) (any, error) {
 
 func (p *Page) stateAfter(r *http.Request, err error) (any, error) {
 	if errors.Is(err, token.ErrInvalid) {
-		return nil, &webpage.Error{Status: http.StatusBadRequest, Message: err.Error()}
+		return nil, &web.Error{Status: http.StatusBadRequest, Message: err.Error()}
 	}
 	if err != nil {
 		return nil, err

@@ -46,9 +46,9 @@ func TestNothingIsTakenWhileTheChangesCannotBeRead(t *testing.T) {
 		})
 	}
 	page := New(Options{Tools: func(bool) *mcp.Server { return server }, DSHProblem: func(context.Context) string { return "" }}, nil)
-	web := httptest.NewServer(page)
-	defer web.Close()
-	if err := chromedp.Do(browser, chromedp.Navigate(page.Link(web.Listener.Addr().String())+"#s")); err != nil {
+	site := httptest.NewServer(page)
+	defer site.Close()
+	if err := chromedp.Do(browser, chromedp.Navigate(page.Link(site.Listener.Addr().String())+"#s")); err != nil {
 		t.Fatal(err)
 	}
 

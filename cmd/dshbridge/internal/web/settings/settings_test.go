@@ -17,7 +17,7 @@ import (
 	"testing/synctest"
 	"time"
 
-	"dshbridge/transport/internal/webpage"
+	"dshbridge/cmd/dshbridge/internal/web"
 	"dshbridge/transport/token"
 )
 
@@ -80,7 +80,7 @@ func TestStrangersGetNothing(t *testing.T) {
 	p := newPage(t, "127.0.0.1:8090")
 	unspent := strings.TrimPrefix(p.Link(), "http://127.0.0.1:8090/settings?link=")
 	for _, route := range []string{"GET ", "GET /", "GET ?link=wrong", "GET /state", "GET /dsh", "POST /set", "POST /rotate", "POST /reset", "POST /link"} {
-		for _, headers := range [][]string{nil, {"Authorization", "Bearer "}, {"Authorization", "Bearer " + secret + "x"}, {webpage.KeyHeader, "wrong"}, {webpage.KeyHeader, unspent}} {
+		for _, headers := range [][]string{nil, {"Authorization", "Bearer "}, {"Authorization", "Bearer " + secret + "x"}, {web.KeyHeader, "wrong"}, {web.KeyHeader, unspent}} {
 			method, path, _ := strings.Cut(route, " ")
 			response := send(p, method, Path+path, headers...)
 			expectStatus(t, route, response, http.StatusUnauthorized)
@@ -139,9 +139,9 @@ func TestLinksAndKeysExpire(t *testing.T) {
 		key := keyIn(send(p, "GET", used))
 		time.Sleep(time.Second)
 		expectStatus(t, "an old link", send(p, "GET", unused), http.StatusUnauthorized)
-		expectStatus(t, "a fresh key", send(p, "GET", Path+"/state", webpage.KeyHeader, key), http.StatusOK)
+		expectStatus(t, "a fresh key", send(p, "GET", Path+"/state", web.KeyHeader, key), http.StatusOK)
 		time.Sleep(keyLifetime)
-		expectStatus(t, "an old key", send(p, "GET", Path+"/state", webpage.KeyHeader, key), http.StatusUnauthorized)
+		expectStatus(t, "an old key", send(p, "GET", Path+"/state", web.KeyHeader, key), http.StatusUnauthorized)
 	})
 }
 
@@ -152,7 +152,7 @@ func TestALinkMendsADamagedTokenFile(t *testing.T) {
 		expectStatus(t, "without a link", send(p, "POST", Path+"/rotate", "Authorization", bearer), http.StatusServiceUnavailable)
 	}
 	var after state
-	must(t, json.Unmarshal(send(p, "POST", Path+"/rotate", webpage.KeyHeader, keyIn(send(p, "GET", p.Link()))).Body.Bytes(), &after))
+	must(t, json.Unmarshal(send(p, "POST", Path+"/rotate", web.KeyHeader, keyIn(send(p, "GET", p.Link()))).Body.Bytes(), &after))
 	if current, err := p.options.Tokens.Current(); err != nil || current.Value != after.Token {
 		t.Errorf("token = %v, %v; the page shows %+v", current, err, after)
 	}

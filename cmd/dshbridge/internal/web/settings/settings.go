@@ -10,9 +10,9 @@ import (
 	"net/url"
 	"time"
 
+	"dshbridge/cmd/dshbridge/internal/web"
+	"dshbridge/cmd/dshbridge/internal/web/board"
 	"dshbridge/transport"
-	"dshbridge/transport/internal/board"
-	"dshbridge/transport/internal/webpage"
 	"dshbridge/transport/token"
 )
 
@@ -20,7 +20,7 @@ const (
 	// Path is where the page is served.
 	Path = "/settings"
 	// LinkLifetime is how long an unused link lasts.
-	LinkLifetime = webpage.LinkLifetime
+	LinkLifetime = web.LinkLifetime
 	keyLifetime  = time.Hour
 )
 
@@ -53,7 +53,7 @@ type DSHState struct {
 // callers, and leaves the checks of Host, Origin and size to the server.
 type Page struct {
 	options      Options
-	web          *webpage.Page
+	web          *web.Page
 	recordSecret string // lets a reader of the state folder ask for a link
 	hasBoard     bool
 }
@@ -61,9 +61,9 @@ type Page struct {
 // New makes a Page.
 func New(options Options) *Page {
 	p := &Page{options: options, recordSecret: rand.Text()}
-	p.web = webpage.New(webpage.Options{
+	p.web = web.New(web.Options{
 		Path: Path, KeyLifetime: keyLifetime, Authorize: p.checkToken,
-		Document: webpage.Document{HTML: pageHTML, Style: pageCSS, Script: pageJS},
+		Document: web.Document{HTML: pageHTML, Style: pageCSS, Script: pageJS},
 	})
 	p.web.HandlePublic(http.MethodPost, "link", p.newLink)
 	p.web.Handle(http.MethodGet, "state", p.state)
@@ -78,27 +78,27 @@ func (p *Page) ServeHTTP(w http.ResponseWriter, r *http.Request) { p.web.ServeHT
 
 // Link returns an address that opens the page once.
 func (p *Page) Link() string {
-	return webpage.Link(p.options.Endpoint.Host, Path, p.web.NewLinkSecret())
+	return web.Link(p.options.Endpoint.Host, Path, p.web.NewLinkSecret())
 }
 
 // AddBoard returns the board, for transport.HTTPOptions. A tab that is logged in to either page
 // is logged in to both. Call it before the page is served.
-func (p *Page) AddBoard(options transport.BoardOptions) *board.Page {
+func (p *Page) AddBoard(options board.Options) *board.Page {
 	p.hasBoard = true
 	return board.New(options, p.web)
 }
 
-func (p *Page) checkToken(r *http.Request) *webpage.Error {
+func (p *Page) checkToken(r *http.Request) *web.Error {
 	current, err := p.options.Tokens.Current()
 	if err != nil {
-		return &webpage.Error{Status: http.StatusServiceUnavailable, Message: "auth-not-configured"}
+		return &web.Error{Status: http.StatusServiceUnavailable, Message: "auth-not-configured"}
 	}
 	return requireBearer(r, current.Value)
 }
 
-func requireBearer(r *http.Request, secret string) *webpage.Error {
+func requireBearer(r *http.Request, secret string) *web.Error {
 	if !transport.Authorized(r, secret) {
-		return &webpage.Error{Status: http.StatusUnauthorized, Message: "missing or invalid bearer token"}
+		return &web.Error{Status: http.StatusUnauthorized, Message: "missing or invalid bearer token"}
 	}
 	return nil
 }

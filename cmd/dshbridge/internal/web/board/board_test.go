@@ -11,17 +11,17 @@ import (
 	"testing/synctest"
 	"time"
 
+	"dshbridge/cmd/dshbridge/internal/web"
 	"dshbridge/mcp"
-	"dshbridge/transport/internal/webpage"
 )
 
 const host = "127.0.0.1:1"
 
 // newPages has tools that say what they were given, and a settings page that lets in a token.
-func newPages(onlyLinksAllow bool, onCall func()) (*Page, *webpage.Page) {
-	settings := webpage.New(webpage.Options{Path: "/settings", KeyLifetime: time.Hour, Authorize: func(r *http.Request) *webpage.Error {
+func newPages(onlyLinksAllow bool, onCall func()) (*Page, *web.Page) {
+	settings := web.New(web.Options{Path: "/settings", KeyLifetime: time.Hour, Authorize: func(r *http.Request) *web.Error {
 		if r.Header.Get("Authorization") != "token" {
-			return &webpage.Error{Status: http.StatusUnauthorized, Message: "no token"}
+			return &web.Error{Status: http.StatusUnauthorized, Message: "no token"}
 		}
 		return nil
 	}})
@@ -53,7 +53,7 @@ func send(page http.Handler, method, address string, header http.Header) *httpte
 
 func openLink(page *Page, link string) http.Header {
 	key := regexp.MustCompile(`data-key="(\w*)"`).FindStringSubmatch(send(page, http.MethodGet, link, nil).Body.String())
-	return http.Header{webpage.KeyHeader: key[1:]}
+	return http.Header{web.KeyHeader: key[1:]}
 }
 
 func TestWhoMayCallWhat(t *testing.T) {
@@ -71,9 +71,9 @@ func TestWhoMayCallWhat(t *testing.T) {
 		body   string
 	}{
 		{"a link allows", human, respond, link, 200, `{"word":"hi","mayAllow":true}`},
-		{"so does the settings page's", human, respond, openLink(human, webpage.Link(host, Path, settings.NewLinkSecret())), 200, `"mayAllow":true`},
+		{"so does the settings page's", human, respond, openLink(human, web.Link(host, Path, settings.NewLinkSecret())), 200, `"mayAllow":true`},
 		{"the token does not", human, respond, token, 200, `{"word":"hi"}`},
-		{"nor with a made-up key", human, respond, http.Header{"Authorization": {"token"}, webpage.KeyHeader: {"KEY"}}, 200, `{"word":"hi"}`},
+		{"nor with a made-up key", human, respond, http.Header{"Authorization": {"token"}, web.KeyHeader: {"KEY"}}, 200, `{"word":"hi"}`},
 		{"and its page is told", human, "GET state", token, 200, `"mayAllow":false,"dshProblem":"asleep"`},
 		{"unless anybody may", auto, respond, token, 200, `"mayAllow":true`},
 		{"a stranger", human, respond, nil, 401, "no token"},
