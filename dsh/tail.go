@@ -57,6 +57,16 @@ func (t *tail) position() logPosition { return logPosition{t, t.next} }
 // recent reports whether the last fact is so new that DSH may yet act on it.
 func (t *tail) recent() bool { return time.Since(time.UnixMilli(t.now)) < wakeWithin }
 
+// awaitsModel reports whether the last event began a step.
+func (t *tail) awaitsModel() bool {
+	if t.open() == nil || len(t.entries) == 0 {
+		return false
+	}
+	last := t.entries[len(t.entries)-1]
+	_, beganStep := last.fact.(stepStarted)
+	return beganStep && last.seq == t.next-1
+}
+
 // usage adds up the turns.
 func (t *tail) usage() (total Usage) {
 	for _, turn := range t.turns {

@@ -112,9 +112,18 @@ func (w *Waiter) MoveTo(turn TurnLog) {
 // Accepted reports whether DSH said that it took the prompt from this waiter, which then is no repeat.
 func (w *Waiter) Accepted() bool { return w.accepted }
 
-// Interrupt ends the session's running turn without first reading anything. The prompts that were
-// queued behind it are left to Client.Cancel.
-func (w *Waiter) Interrupt(ctx context.Context) error { return w.watch.stop(ctx) }
+// answersWithin is how long Interrupt lets a request that is paid for already get its first bytes.
+const answersWithin = time.Second
+
+// Interrupt ends the session's running turn before its next step. The prompts that were queued
+// behind it are left to Client.Cancel.
+func (w *Waiter) Interrupt(ctx context.Context) error {
+	// A turn without an end would read as interrupted once DSH has restarted.
+	if traits, _ := w.watch.conn.Traits(ctx); traits.LosesEarlyEnd {
+		_, _ = w.watch.expect(ctx, answersWithin, func(t *tail) (found, enough bool) { return !t.awaitsModel(), true })
+	}
+	return w.watch.stop(ctx)
+}
 
 // InterruptSubagents ends these turns of a timeline's subagents, where DSH can, and nothing else.
 func (w *Waiter) InterruptSubagents(ctx context.Context, turns []TurnLog) error {

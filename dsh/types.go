@@ -68,6 +68,8 @@ type Traits struct {
 	// ConfinesMinimal says that the preset minimal keeps to a session's permission level. Before
 	// DSH 0.2 it has an editor that writes wherever it is told.
 	ConfinesMinimal bool
+	// LosesEarlyEnd says that DSH logs no end for a turn that is cancelled before the model has begun to answer.
+	LosesEarlyEnd bool
 	// RewritesPatch says that DSH saves a choice of model by rewriting the user's patch file, which
 	// loses its comments and replaces a link.
 	RewritesPatch bool

@@ -21,4 +21,6 @@ func (w *wire) Diagnose(ctx context.Context) (dsh.Diagnosis, error) {
 	return w.Link.Diagnose(ctx, calls, "no object")
 }
 
-func (w *wire) Traits(context.Context) (dsh.Traits, error) { return dsh.Traits{}, nil }
+func (w *wire) Traits(context.Context) (dsh.Traits, error) {
+	return dsh.Traits{LosesEarlyEnd: true}, nil
+}
