@@ -74,19 +74,35 @@ func hasLanded(parent *store.Record) bool {
 	return parent.Closing.State == store.Applied || !parent.Tree.Isolated
 }
 
-// Ancestors returns the work that a task builds on and that the checkout lacks, parents before their children.
-func (s Services) Ancestors(r *store.Record) (trees []*worktree.Tree) {
+// ancestors returns the tasks that one builds on and that the checkout lacks, parents before their children.
+func (s Services) ancestors(r *store.Record) (tasks []*store.Record) {
 	for _, parent := range s.parents(r) {
 		if hasLanded(parent) || !parent.Started || parent.Closing.State == store.Discarded {
 			continue
 		}
-		for _, tree := range append(s.Ancestors(parent), &parent.Tree) {
-			if !slices.ContainsFunc(trees, func(known *worktree.Tree) bool { return known.Dir == tree.Dir }) {
-				trees = append(trees, tree)
+		for _, task := range append(s.ancestors(parent), parent) {
+			if !slices.ContainsFunc(tasks, func(known *store.Record) bool { return known.Session == task.Session }) {
+				tasks = append(tasks, task)
 			}
 		}
 	}
-	return trees
+	return tasks
+}
+
+// WithAncestors gives read the work that a task builds on, and keeps that from landing or moving meanwhile.
+func (s Services) WithAncestors(ctx context.Context, r *store.Record, read func([]*worktree.Tree) error) error {
+	for _, task := range s.ancestors(r) {
+		release, err := s.Store.Share(ctx, task)
+		if err != nil {
+			return err
+		}
+		defer release()
+	}
+	var trees []*worktree.Tree
+	for _, task := range s.ancestors(r) { // again, since one may have landed before it was locked
+		trees = append(trees, &task.Tree)
+	}
+	return read(trees)
 }
 
 // WakeFollowers has the supervisor look at the tasks that wait for one.

@@ -47,7 +47,7 @@ func (w *worker) start(ctx context.Context) error {
 		return err
 	}
 	tree := r.Tree
-	err := tree.Start(ctx, r.Settings.Copy, w.Ancestors(r))
+	err := w.WithAncestors(ctx, r, func(after []*worktree.Tree) error { return tree.Start(ctx, r.Settings.Copy, after) })
 	if conflict, is := errors.AsType[*worktree.ConflictError](err); is {
 		return fmt.Errorf("the work that it builds on conflicts with the checkout, in %s. Land that first", names(conflict.Files))
 	}

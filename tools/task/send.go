@@ -17,6 +17,7 @@ import (
 	"dshbridge/tools/remedy"
 	"dshbridge/tools/store"
 	"dshbridge/tools/supervise"
+	"dshbridge/tools/worktree"
 )
 
 const (
@@ -236,8 +237,12 @@ func (m *Manager) refresh(ctx context.Context, held *store.Held) (note string, e
 	if err := m.RequireIdle(ctx, held.Record); err != nil {
 		return "", err
 	}
-	clashes, err := held.Tree.Refresh(ctx, m.Ancestors(held.Record))
-	return supervise.RefreshNote(clashes), err
+	err = m.WithAncestors(ctx, held.Record, func(after []*worktree.Tree) error {
+		clashes, err := held.Tree.Refresh(ctx, after)
+		note = supervise.RefreshNote(clashes)
+		return err
+	})
+	return note, err
 }
 
 // steer sends a message into the running turn, as a part of that turn's prompt.
