@@ -16,7 +16,7 @@ type checkArgs struct {
 type limitArgs struct {
 	MaxSteps   *int     `json:"max_steps,omitempty" min:"0" help:"Stop after this many model calls"`
 	MaxMinutes float64  `json:"max_minutes,omitempty" min:"0" help:"Stop after this long"`
-	MaxCostUSD *float64 `json:"max_cost_usd,omitempty" min:"0" help:"Stop at this cost; default 2"`
+	MaxCostUSD *float64 `json:"max_cost_usd,omitempty" min:"0" help:"Stop at this cost; tasks: 2"`
 }
 
 // limits refuses a 0 for a task, whose caller would take it for no limit.

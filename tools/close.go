@@ -24,7 +24,7 @@ type closeArgs struct {
 }
 
 type landingWaitArgs struct {
-	TimeoutS *float64 `json:"timeout_s,omitempty" min:"0" max:"3600"`
+	TimeoutS *float64 `json:"timeout_s,omitempty" min:"0" max:"3600" help:"Seconds to wait"`
 }
 
 // landingWait bounds a call's wait for a landing, and keeps its client from giving up on a silent call.

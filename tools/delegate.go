@@ -41,7 +41,7 @@ func (b *bridge) addDelegationTools() {
 type delegateArgs struct {
 	promptArgs
 	WorkspacePath string   `json:"workspace_path,omitempty" help:"An existing folder"`
-	ForkFrom      string   `json:"fork_from,omitempty" help:"Instead: a session whose folder and cached history the task starts from"`
+	ForkFrom      string   `json:"fork_from,omitempty" help:"Instead: start from this session's folder and cached history"`
 	Isolate       *bool    `json:"isolate,omitempty" help:"false: work in the folder itself"`
 	After         []string `json:"after,omitempty" help:"Tasks whose work this one starts from"`
 	copyArgs

@@ -15,7 +15,7 @@ import (
 )
 
 type landArgs struct {
-	SessionIDs []string `json:"session_ids"`
+	SessionIDs []string `json:"session_ids" help:"In this order"`
 	landingWaitArgs
 }
 

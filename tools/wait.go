@@ -13,7 +13,7 @@ import (
 const defaultSamplingWait = 25 * time.Second
 
 type waitArgs struct {
-	TimeoutS         *float64 `json:"timeout_s,omitempty" min:"0" max:"3600" help:"Seconds to wait, after which the turn goes on; 0: no wait"`
+	TimeoutS         *float64 `json:"timeout_s,omitempty" min:"0" max:"3600" help:"Seconds to wait; the turn goes on after"`
 	AutoRespond      *bool    `json:"auto_respond_approvals,omitempty" help:"false: return approvals instead of asking the client"`
 	ApprovalTimeoutS *float64 `json:"approval_timeout_s,omitempty" min:"0" help:"Seconds for the client to decide"`
 	PollIntervalS    *float64 `json:"poll_interval_s,omitempty" hidden:""` // does nothing, but callers of the replaced bridge give it
