@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"dshbridge/dsh"
 	"dshbridge/tools/internal/clip"
 	"dshbridge/tools/task"
 	"dshbridge/tools/worktree"
@@ -38,6 +39,9 @@ func (list *fileList) cut(size int) bool {
 func (r *turnResult) addOutcome(outcome task.Outcome) {
 	r.CostUSD = outcome.CostUSD
 	r.WaitingFor = outcome.WaitingFor.String()
+	if r.Status == dsh.Running && r.WaitingFor != "" {
+		r.Error = "the prompt waits for " + r.WaitingFor
+	}
 	r.Warning = strings.TrimSpace(r.Warning + " " + strings.Join(outcome.Warnings, " "))
 	if outcome.Check != nil {
 		r.Check = checkResultOf(*outcome.Check)

@@ -109,7 +109,7 @@ func (m *Manager) Land(ctx, waitCtx context.Context, ids []string, progress func
 		}
 		// The more there are, the longer the pause, so that looking stays a small part of the time.
 		interval := min(10*time.Millisecond+time.Duration(len(tasks))*time.Millisecond/2, lookAtQueuedWithin)
-		if slices.ContainsFunc(all, Landed.NeedsDecision) || pause.For(waitCtx, interval) != nil {
+		if m.confirmDecisions(ctx, all) || pause.For(waitCtx, interval) != nil {
 			return all, ctx.Err()
 		}
 		if time.Since(ensuredAt) >= ensureEvery {
@@ -123,6 +123,21 @@ func (m *Manager) Land(ctx, waitCtx context.Context, ids []string, progress func
 		m.markTold(ctx, landed.Task)
 	}
 	return all, nil
+}
+
+// confirmDecisions reports whether a task needs one. A record can still say so just after it was made.
+func (m *Manager) confirmDecisions(ctx context.Context, all []Landed) (needed bool) {
+	for i := range all {
+		if !all[i].NeedsDecision() {
+			continue
+		}
+		if pending, err := m.DSH.Pending(ctx, all[i].Task.Session); err == nil && pending.Status() == dsh.Running {
+			all[i].Status = dsh.Running
+			continue
+		}
+		needed = true
+	}
+	return needed
 }
 
 func (m *Manager) findAll(ids []string) (tasks []*store.Record, err error) {
