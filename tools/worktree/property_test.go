@@ -34,7 +34,7 @@ func TestNoWorkIsDestroyed(t *testing.T) {
 					t.Log(strings.Join(l.story, "\n"))
 				}
 			}()
-			if seed%4 == 3 {
+			if seed%3 == 2 {
 				l.playInPlace()
 			} else {
 				l.playInCopy()
@@ -74,6 +74,7 @@ type life struct {
 
 	users, agents lines             // what each wrote and has not deleted
 	cutByAgent    lines             // what it deleted by an edit, not by a git command
+	undone        []lines           // what each undo of a task in place has taken out
 	lastWritten   map[string]string // the checkout as the bridge last changed it
 }
 
@@ -83,7 +84,7 @@ var editable = []string{"long", "long", "long", "long", "a", "b", "new", "d/f", 
 func newLife(t *testing.T, seed uint64) *life {
 	l := &life{random: rand.New(rand.NewPCG(seed, 1)), users: lines{}, agents: lines{}, cutByAgent: lines{}, written: 100}
 	l.fixture = setUp(t, `git init -q; mkdir d; echo user-1 > a; echo user-2 > b; echo user-3 > d/f; seq -f user-%g 10 30 > long
-		echo build/ > .gitignore; git add .; git commit -qm start`)
+		echo build/ > .gitignore; git add .; git commit -qm start; git tag start`)
 	l.users = l.linesIn(l.dir)
 	for range 3 {
 		l.userEdits()
@@ -150,6 +151,7 @@ func (l *life) agentEdits() {
 var gitCommands = []string{
 	`git add -A; git commit -qm work`, `git checkout -q -- .; git clean -fdq`, `git reset -q --hard`, `git stash -qu`, `git stash pop -q || git stash drop -q`,
 	`git checkout -q --detach; git add -A; git commit -qm aside; git tag -f aside; git checkout -q -`, `git mv long d/moved`, `git gc -q`,
+	`git checkout -q --detach start`, `git reset -q --hard start`,
 }
 
 // agentRunsGit may drop the agent's own lines, and never the user's.
@@ -222,6 +224,8 @@ func (l *life) close(state string) {
 		switch state {
 		case "applied":
 			_, err = l.task.Apply(l.Context(), Take{}, nil)
+		case "tried":
+			err = l.applyAsTried()
 		case "branched":
 			_, err = l.task.Branch(l.Context(), Take{Branch: &BranchRequest{}}, nil)
 		}
@@ -232,6 +236,49 @@ func (l *life) close(state string) {
 	})
 	// Even before an undo, only what the agent meant to delete is gone.
 	l.has("the checkout after a close", l.linesIn(l.dir), l.users.without(l.users.without(before), l.cutByAgent))
+}
+
+// applyAsTried takes all or a part of the work. Whatever lands must be what was tried, and none of the check's output.
+func (l *life) applyAsTried() error {
+	var take Take
+	isPart := l.random.IntN(2) == 0
+	for _, file := range l.inspect(l.task).Files {
+		if isPart && l.random.IntN(2) == 0 {
+			take.Paths = append(take.Paths, file.Path)
+		}
+	}
+	trial, err := l.task.Try(l.Context(), l.trialDir(), take, CopyOptions{}, false)
+	if err != nil {
+		return err
+	}
+	// Git sees no folder without a file, and nothing that it ignores.
+	files := func(dir string) map[string]string {
+		all := l.contents(dir)
+		maps.DeleteFunc(all, func(path, text string) bool { return text[0] == 'd' || within(path, "build") })
+		return all
+	}
+	tried := files(trial.Top)
+	equal(l, "", tried["coverage"])
+	if l.random.IntN(3) == 0 {
+		before := l.contents(l.dir)
+		l.sh(l.dir, `echo meanwhile > moved`)
+		_, err := l.task.Apply(l.Context(), take, trial)
+		failsWith(l, err, "since the work was tried on it, in moved")
+		l.sh(l.dir, `rm moved`)
+		equal(l, before, l.contents(l.dir))
+	}
+	for wasKilled := true; wasKilled; {
+		wasKilled, err = l.attempt(true, func() error {
+			_, err := l.task.Apply(l.Context(), take, trial)
+			return err
+		})
+		if _, isMoved := errors.AsType[*MovedError](err); isMoved && l.task.IsInCheckout() {
+			err = nil // the kill came after the last write
+		}
+	}
+	must(l, err)
+	equal(l, tried, files(l.dir))
+	return nil
 }
 
 func (l *life) undo(mayBeKilled bool) bool {
@@ -272,8 +319,11 @@ func (l *life) playInCopy() {
 			l.undo(true)
 		case l.task.IsInCheckout(): // by an apply that was killed at its end
 			l.close("applied")
-		case step < 9:
+		case step < 8:
 			l.agentEdits()
+		case step < 9:
+			l.tell("the check runs")
+			l.command(l.task, `date +%N > coverage`)
 		case step < 11:
 			l.agentRunsGit()
 		case step < 12:
@@ -282,7 +332,7 @@ func (l *life) playInCopy() {
 				return err
 			})
 		default:
-			l.close([]string{"applied", "applied", "applied", "branched", "discarded"}[l.random.IntN(5)])
+			l.close([]string{"applied", "tried", "tried", "tried", "branched", "discarded"}[l.random.IntN(6)])
 		}
 	}
 	if l.task.IsPutAway() || l.task.IsInCheckout() {
@@ -293,30 +343,53 @@ func (l *life) playInCopy() {
 	l.has("the copy", l.linesInCopy(), l.agents)
 }
 
+// playInPlace has the user edit between and after the turns.
 func (l *life) playInPlace() {
 	l.task = l.begin("", false)
-	ignored := linesOf(disk.ReadSmall(filepath.Join(l.dir, "build/report"))) // which no starting point holds
+	for range 3 {
+		l.playTurn()
+		for range 2 {
+			if l.random.IntN(4) > 0 {
+				l.userEdits()
+			} else if l.task.IsInCheckout() && l.undo(true) {
+				l.has("the folder after an undo", l.linesIn(l.dir), l.users)
+			}
+			if !l.task.IsInCheckout() {
+				l.undone = append(l.undone, l.agents)
+				l.agents = lines{}
+			}
+		}
+	}
+	if l.task.IsInCheckout() && !l.undo(false) {
+		return // the user has edited the agent's lines
+	}
+	l.has("the folder after the last undo", l.linesIn(l.dir), l.users)
+	l.undone = append(l.undone, l.agents)
+
+	// Further undos bring back all that any has taken out, unless the user has since edited the same lines.
+	seen := lines{}
 	for range 6 {
+		if !l.undo(false) {
+			return
+		}
+		maps.Copy(seen, l.linesIn(l.dir))
+	}
+	l.has("the folder after further undos", l.linesIn(l.dir), l.users)
+	for _, taken := range l.undone {
+		l.has("every redo", seen, taken)
+	}
+}
+
+func (l *life) playTurn() {
+	l.tell("a turn begins")
+	must(l, l.task.BeginTurn(l.Context()))
+	ignored := filepath.Join(l.dir, "build/report") // which no starting point holds
+	l.users = l.users.without(linesOf(disk.ReadSmall(ignored)))
+	for range 2 {
 		l.agentEdits()
 	}
 	l.agentRunsGit()
-	l.agents = l.agents.without(l.agents.without(l.linesIn(l.dir)))
-	l.lastWritten = l.contents(l.dir)
-	if len(l.review(l.task, 1).Files) == 0 {
-		return
-	}
-	for range 6 {
-		if l.random.IntN(2) == 0 {
-			l.userEdits()
-		} else {
-			l.undo(true)
-		}
-	}
-	for range 2 {
-		if l.undoSurely(); l.task.IsInCheckout() {
-			l.has("the folder after a second undo", l.linesIn(l.dir), l.agents)
-		} else {
-			l.has("the folder after an undo", l.linesIn(l.dir), l.users.without(ignored))
-		}
-	}
+	l.agents = l.agents.without(l.agents.without(l.linesIn(l.dir)), linesOf(disk.ReadSmall(ignored)))
+	must(l, l.task.EndTurn(l.Context()))
+	l.tell("the turn ends")
 }
