@@ -11,8 +11,9 @@ import (
 	"dshbridge/tools/internal/disk"
 )
 
-// BenchmarkLargeCheckout reports, for 20,000 files, the median time of a
-// private copy over that of git clone --shared, and of Review over git status.
+// BenchmarkLargeCheckout reports median times for 20,000 files: of a private copy and of a landing's
+// trial over that of git clone --shared, and of a look at the changes and of the looks that a check
+// needs over that of git status.
 func BenchmarkLargeCheckout(b *testing.B) {
 	for _, objects := range []string{"loose", "packed"} {
 		b.Run(objects, func(b *testing.B) {
@@ -45,8 +46,16 @@ func BenchmarkLargeCheckout(b *testing.B) {
 				}
 				for _, round := range []string{"first ", "", "", "", "", ""} {
 					measure(round+"status", func() { git("-C", clone, "status", "--porcelain") })
-					measure(round+"changes", func() { equal(b, 12, len(f.review(task, 0).Files)) })
+					measure(round+"changes", func() { equal(b, 12, len(f.inspect(task).Files)) })
 				}
+				measure("check", func() {
+					must(b, task.BeginCommand(b.Context(), "check"))
+					_, err := task.EndCommand(b.Context())
+					must(b, err)
+					f.inspect(task)
+				})
+				measure("trial", func() { must(b, f.try(task, Take{}, CopyOptions{}).requireCheckout(b.Context())) })
+				measure("removal", func() { must(b, RemoveTrial(f.trialDir())) })
 			}
 			median := func(name string) float64 {
 				slices.Sort(times[name])
@@ -54,6 +63,9 @@ func BenchmarkLargeCheckout(b *testing.B) {
 			}
 			b.ReportMetric(0, "ns/op")
 			b.ReportMetric(median("copy")/median("clone"), "copy/clone")
+			b.ReportMetric(median("trial")/median("clone"), "trial/clone")
+			b.ReportMetric(median("removal")/median("clone"), "removal/clone")
+			b.ReportMetric(median("check")/median("status"), "check/status")
 			b.ReportMetric(median("changes")/median("status"), "changes/status")
 			b.ReportMetric(median("first changes")/median("first status"), "first-changes/status")
 			b.ReportMetric(1000*median("clone"), "clone-ms")
