@@ -21,7 +21,8 @@ const BigFileThreshold = 64 << 20
 // takes out the deleted paths. An entry has the version that the index holds so far.
 func (g Repo) Add(ctx context.Context, entries []Entry, deleted []string) error {
 	// Git converts line ends only if the old blob had no CRLF, so the writer must see it.
-	old, err := g.withoutBigBlobs(ctx, entries)
+	withCR := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool { return !e.Regular() || !mayHaveCR(filepath.Join(g.Tree, e.Path)) })
+	old, err := g.withoutBigBlobs(ctx, withCR)
 	if err != nil {
 		return err
 	}
@@ -45,6 +46,12 @@ func (g Repo) Add(ctx context.Context, entries []Entry, deleted []string) error 
 		return err
 	}
 	return g.Set(ctx, streamed)
+}
+
+// mayHaveCR reads only a small file.
+func mayHaveCR(name string) bool {
+	data, err := disk.FileData(os.OpenFile, name)
+	return err != nil || data.IsLarge() || bytes.IndexByte(data.Small(), '\r') >= 0
 }
 
 // withoutBigBlobs returns the entries that are present and at most BigFileThreshold long.

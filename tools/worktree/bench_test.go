@@ -73,3 +73,16 @@ func BenchmarkLargeCheckout(b *testing.B) {
 		})
 	}
 }
+
+// BenchmarkCheckedTurn reports what the looks around one check take in a small project.
+func BenchmarkCheckedTurn(b *testing.B) {
+	f := setUp(b, committed)
+	task := f.begin("", true)
+	f.sh(task.Workdir, `echo x | tee -a a c`)
+	for b.Loop() {
+		must(b, task.BeginCommand(b.Context(), "check"))
+		_, err := task.EndCommand(b.Context())
+		must(b, err)
+		f.inspect(task)
+	}
+}

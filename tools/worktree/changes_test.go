@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -174,4 +175,26 @@ func TestManyNewFolders(t *testing.T) {
 	task := f.begin("", true)
 	f.sh(task.Workdir, `rm a; mkdir a $(seq -f new%g 400); for folder in a new*; do : > $folder/f; done; : > c`)
 	equal(t, 403, len(f.review(task, 0).Files))
+}
+
+// The first look at old enough files also rewrites the index.
+func TestChangesWhileTheIndexSettles(t *testing.T) {
+	for name, c := range map[string]struct{ work, want string }{
+		"nothing":           {`:`, ""},
+		"of the same size":  {`echo two > a; rm b; chmod +x long`, "M a +1 -1, D b +0 -1, M long +0 -0"},
+		"a folder's name":   {`rm a; mkdir a; echo x > a/f`, "D a +0 -1, A a/f +1 -0"},
+		"with a line break": {"echo two > 'a\nb'", "M a\nb +1 -1"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			f := setUp(t, "echo one > 'a\nb';"+committed)
+			task := f.begin("", true)
+			f.sh(task.Workdir, c.work+`; sleep 1`)
+			index := func() map[string]string { return f.stamps(task.path(gitDir, "index")) }
+			before := index()
+			equal(t, c.want, f.changes(task))
+			equal(t, false, maps.Equal(before, index()))
+			equal(t, c.want, f.changes(task))
+		})
+	}
 }

@@ -8,9 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
 	"dshbridge/tools/git"
@@ -57,11 +55,7 @@ func (t *Tree) compare(ctx context.Context) (*comparison, error) {
 	case !disk.Exists(filepath.Join(t.tree(), t.Prefix)):
 		return nil, fmt.Errorf("the task's folder %s is gone. Put it back, or close the task (an isolated one with discard)", t.Workdir)
 	}
-	c, err := t.compareAt(t.tree())
-	if err == nil {
-		c.settleIndex(ctx)
-	}
-	return c, err
+	return t.compareAt(t.tree())
 }
 
 func (t *Tree) compareAt(tree string) (*comparison, error) {
@@ -87,29 +81,6 @@ func (c *comparison) close() {
 	_ = os.RemoveAll(c.scratch)
 }
 
-// settleIndex rewrites the index once its files are old enough. Until then git
-// must read each file that is as young as the index, which in a copy is most.
-func (c *comparison) settleIndex(ctx context.Context) {
-	settled := c.from.Time.Truncate(time.Second).Add(time.Second)
-	info, err := os.Stat(c.git.Index)
-	if err != nil || !info.ModTime().Before(settled) || time.Now().Before(settled) {
-		return
-	}
-	lock := flock.New(c.task.path(startLockFile))
-	if locked, _ := lock.TryLock(); !locked {
-		return
-	}
-	defer func() { _ = lock.Unlock() }()
-	g := c.git
-	g.Index = filepath.Join(c.scratch, "settled")
-	if disk.CopyFile(c.git.Index, g.Index) != nil {
-		return
-	}
-	if _, err := g.Run(ctx, "update-index", "-q", "--refresh", "--force-write-index"); err == nil {
-		_ = os.Rename(g.Index, c.git.Index) // a failure only costs time
-	}
-}
-
 // candidates returns the starting point's entries for the files that may have changed, sorted.
 func (c *comparison) candidates(ctx context.Context) ([]git.Entry, error) {
 	var forced []git.Entry
@@ -118,7 +89,7 @@ func (c *comparison) candidates(ctx context.Context) ([]git.Entry, error) {
 		forced = c.task.forced(ctx, c.git, c.scratch, c.from)
 		return nil
 	})
-	candidates, nested, others, err := c.task.scan(ctx, c.git)
+	candidates, nested, others, err := c.task.scan(ctx, c.git, c.listAndSettle)
 	if err := errors.Join(err, group.Wait()); err != nil {
 		return nil, err
 	}

@@ -77,3 +77,14 @@ func (c *comparison) withoutDropped(ctx context.Context, found tally) (tally, er
 	found.changes = slices.DeleteFunc(found.changes, func(c git.Change) bool { return c.Before == c.After })
 	return found, nil
 }
+
+// refuseDropped is for a branch, which takes files as they are, and would so take the user's work out of them.
+func (c *comparison) refuseDropped(changes []git.Change) error {
+	conflicts := ConflictError{outcome: "put on a branch"}
+	for _, change := range changes {
+		if isListed(c.dropped, change.Path) {
+			_ = conflicts.collect(c.task.relative(change.Path), conflict("the agent moved to a commit without the user's work in it; refresh the task"))
+		}
+	}
+	return conflicts.orNil()
+}

@@ -39,6 +39,8 @@ func TestARefreshBringsBackWhatTheAgentDropped(t *testing.T) {
 	f.sh(task.Workdir, `git checkout -qb fix origin/main; edit s/^2$/x/ long`)
 	equal(t, true, strings.Contains(strings.Join(f.inspect(task).LeftOut, "\n"), "notes (the agent moved"))
 	equal(t, []string{"long"}, f.conflicts(task))
+	_, err := task.Branch(t.Context(), Take{Branch: &BranchRequest{}}, nil)
+	failsWith(t, err, "long (the agent moved")
 
 	clashes, err := task.Refresh(t.Context(), nil)
 	must(t, err)
@@ -47,4 +49,13 @@ func TestARefreshBringsBackWhatTheAgentDropped(t *testing.T) {
 	equal(t, "M long +1 -0, D notes +0 -1", f.changes(task))
 	f.apply(task)
 	equal(t, "unpushed\nx\nmine\n", f.sh(f.dir, `cat c; grep '[a-z]' long`))
+}
+
+func TestABranchFromAnotherCommitHasOnlyTheAgentsWork(t *testing.T) {
+	f := setUp(t, ahead)
+	task := f.begin("", true)
+	f.sh(task.Workdir, `git checkout -qb fix origin/main; echo x >> a; git commit -qam fix`)
+	_, err := task.Branch(t.Context(), Take{Branch: &BranchRequest{Name: "work"}}, nil)
+	must(t, err)
+	equal(t, "fix\n\na\n", f.sh(f.dir, `git log --format=%s --name-only HEAD..work`))
 }

@@ -30,12 +30,11 @@ func (t *Tree) stateFolders() (paths []string) {
 
 // scan returns the index's entries for the files that may differ from it, absent ones for new
 // files, the repositories nested in the working tree, and all else that the index lacks.
-func (t *Tree) scan(ctx context.Context, g git.Repo) (candidates []git.Entry, nested []string, others listing, err error) {
+func (t *Tree) scan(ctx context.Context, g git.Repo, modified lister) (candidates []git.Entry, nested []string, others listing, err error) {
 	var changes []git.Change
 	var group errgroup.Group
-	group.Go(func() error {
-		out, err := g.Run(ctx, g.Pathspec("diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=dirty")...)
-		changes, _ = git.ParseRaw(git.Fields(out))
+	group.Go(func() (err error) {
+		changes, err = modified(ctx, g)
 		return err
 	})
 	others, err = listOthers(ctx, g, func() (deleted []string) {

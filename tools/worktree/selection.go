@@ -58,6 +58,11 @@ func (c *comparison) choose(ctx context.Context, s *selection, take Take) error 
 	if err := s.narrow(c.task, take.Paths); err != nil {
 		return err
 	}
+	if take.Branch != nil {
+		if err := c.refuseDropped(s.changes); err != nil {
+			return err
+		}
+	}
 	if err := c.refuseOtherRepository(ctx); err != nil {
 		return err
 	}

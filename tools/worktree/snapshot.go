@@ -75,10 +75,15 @@ func (s *snapshot) setUp() {
 		s.IDLength = 64
 	}
 	// A home folder under git holds all that its owner has, nearly all untracked.
-	home, _ := os.UserHomeDir()
-	if home, _ = filepath.EvalSymlinks(home); home == repo.root {
+	if isHome(repo.root) {
 		s.git.Only = t.Prefix
 	}
+}
+
+func isHome(folder string) bool {
+	home, _ := os.UserHomeDir()
+	home, _ = filepath.EvalSymlinks(home)
+	return home == folder
 }
 
 func (s *snapshot) take(ctx context.Context) (err error) {
@@ -91,7 +96,7 @@ func (s *snapshot) take(ctx context.Context) (err error) {
 	defer releasePipes(s.repo.root)()
 	steps := []func(context.Context) error{s.createGitDir, s.borrowObjects, s.cleanIndex}
 	if t.Isolated {
-		steps = append(steps, s.listIgnored, s.chooseIncluded, s.readBase, s.pinAttributes, s.addUncommitted, s.addParents, s.makeCopy, s.bringIncluded, s.moveGitInside, s.nameNotCopied)
+		steps = append(steps, s.listIgnored, s.chooseIncluded, s.readBase, s.pinAttributes, s.addUncommitted, s.addParents, s.keepCheckoutIndex, s.makeCopy, s.bringIncluded, s.moveGitInside, s.nameNotCopied)
 	} else {
 		steps = append(steps, s.pinAttributes, s.addUncommitted, s.keepUnborrowed, s.startTurnLog)
 	}

@@ -8,10 +8,9 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
-	"time"
 
-	"dshbridge/tools/git"
+	"golang.org/x/sync/errgroup"
+
 	"dshbridge/tools/internal/disk"
 	"dshbridge/tools/journal"
 )
@@ -30,23 +29,6 @@ type Trial struct {
 	marks  map[string]string // the files of the work before the run, from the task's folder
 }
 
-// A MovedError means that nothing was written, because the checkout is no longer the one that was tried.
-type MovedError struct {
-	Files []string // as in File.Path
-}
-
-func (e *MovedError) Error() string {
-	return "the checkout has changed since the work was tried on it, in " + someOf(e.Files)
-}
-
-func someOf(names []string) string {
-	const most = 5
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
-}
-
 // Try makes a fresh copy below dir of what would result from take: the checkout as it is now with the
 // chosen changes, or the branch's files. Nothing else of the task's copy gets there. For one dir, the
 // copy is always in the same place. WithoutTask leaves the changes out.
@@ -63,26 +45,55 @@ func (t *Tree) Try(ctx context.Context, dir string, take Take, options CopyOptio
 	if withoutTask {
 		return trial, fresh.startUnderLock(ctx, options)
 	}
+	if err := t.fillTrial(ctx, trial, take, options); err != nil {
+		return nil, err
+	}
+	return trial, nil
+}
+
+func (t *Tree) fillTrial(ctx context.Context, trial *Trial, take Take, options CopyOptions) error {
+	// The checkout is copied while the work is read.
+	var copying errgroup.Group
+	copyCtx, stop := context.WithCancel(ctx)
+	defer func() {
+		stop()
+		_ = copying.Wait()
+	}()
+	if take.Branch == nil {
+		copying.Go(func() error { return trial.base.startUnderLock(copyCtx, options) })
+	}
 	c, picked, err := t.pick(ctx, take)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer c.close()
 	trial.work = picked.id
 	trial.taken = idOf(picked.changes)
-	fill := c.tryApply
-	if take.Branch != nil {
-		fill = c.tryBranch
+	set, err := journal.Journal{Dir: filepath.Join(c.scratch, editsDir)}.New(kindApply)
+	if err != nil {
+		return err
 	}
-	if err := fill(ctx, trial, picked, options); err != nil {
-		return nil, err
+	defer set.Close()
+	if take.Branch == nil {
+		trial.result, err = c.tryApply(ctx, set, picked)
+	} else {
+		err = c.tryBranch(ctx, set, picked, trial.base, options)
+	}
+	if err != nil {
+		return err
+	}
+	if err := copying.Wait(); err != nil {
+		return err
+	}
+	if err := writeAfters(ctx, trial.Workdir, set); err != nil {
+		return err
 	}
 	trial.marks, err = marksOf(trial.Workdir, t.pathsOf(picked.changes))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	trial.Differs, err = c.differencesFrom(ctx, fresh, picked, take)
-	return trial, err
+	trial.Differs, err = c.differencesFrom(ctx, trial.base, picked, take)
+	return err
 }
 
 // RemoveTrial deletes all that Try has made below dir.
@@ -98,48 +109,30 @@ func (t *Tree) startUnderLock(ctx context.Context, options CopyOptions) error {
 	return t.Start(ctx, options, nil)
 }
 
-// tryApply plans the very apply against the checkout, and writes the result to the fresh copy.
-func (c *comparison) tryApply(ctx context.Context, trial *Trial, picked *selection, options CopyOptions) error {
+// tryApply plans the very apply against the checkout, and returns its result.
+func (c *comparison) tryApply(ctx context.Context, set *journal.Set, picked *selection) (map[string]string, error) {
 	if err := picked.history.refuseUnmerged(); err != nil {
-		return nothingWas("applied", err)
+		return nil, nothingWas("applied", err)
 	}
 	target, err := c.task.openTarget()
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer target.Close()
-	set, err := journal.Journal{Dir: filepath.Join(c.scratch, editsDir)}.New(kindApply)
-	if err != nil {
-		return err
-	}
-	defer set.Close()
 	if err := c.planApply(ctx, target, set, picked.changes); err != nil {
-		return err
+		return nil, err
 	}
-	trial.result, err = resultOf(set)
-	if err != nil {
-		return err
-	}
-	return trial.fill(ctx, options, set)
+	return resultOf(set)
 }
 
-// tryBranch puts the chosen files on the commit that the task began from.
-func (c *comparison) tryBranch(ctx context.Context, trial *Trial, picked *selection, options CopyOptions) (err error) {
+// tryBranch starts the fresh copy from the commit that the task began from, and plans to put the chosen files on it.
+func (c *comparison) tryBranch(ctx context.Context, set *journal.Set, picked *selection, fresh *Tree, options CopyOptions) error {
 	t := c.task
-	options.Base, err = c.baseCommit(ctx, picked.history)
-	if err != nil {
-		return err
-	}
 	source, err := t.openCopy()
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	set, err := journal.Journal{Dir: filepath.Join(c.scratch, editsDir)}.New(kindApply)
-	if err != nil {
-		return err
-	}
-	defer set.Close()
 	conflicts := ConflictError{outcome: "put on a branch"}
 	for _, change := range picked.changes {
 		if !within(change.Path, t.Prefix) {
@@ -157,61 +150,20 @@ func (c *comparison) tryBranch(ctx context.Context, trial *Trial, picked *select
 	if err := conflicts.orNil(); err != nil {
 		return err
 	}
-	if options.Base == "" { // before the first commit, the branch has no other file
-		return trial.fillEmpty(ctx, options, set)
-	}
-	return trial.fill(ctx, options, set)
-}
-
-func (trial *Trial) fill(ctx context.Context, options CopyOptions, set *journal.Set) error {
-	if err := trial.base.startUnderLock(ctx, options); err != nil {
+	options.Base, err = c.baseCommit(ctx, picked.history)
+	if err != nil {
 		return err
 	}
-	return writeAfters(ctx, trial.Workdir, set)
-}
-
-func (trial *Trial) fillEmpty(ctx context.Context, options CopyOptions, set *journal.Set) error {
-	if err := trial.base.startUnderLock(ctx, options); err != nil {
+	if err := fresh.Start(ctx, options, nil); err != nil || options.Base != "" {
 		return err
 	}
-	g := trial.base.git(trial.Top)
+	// Before the first commit, the branch has no other file.
+	g := fresh.git(fresh.tree())
 	entries, err := g.Entries(ctx)
 	for _, e := range entries {
-		err = errors.Join(err, os.Remove(filepath.Join(trial.Top, e.Path)))
+		err = errors.Join(err, os.Remove(filepath.Join(g.Tree, e.Path)))
 	}
-	if err := errors.Join(err, os.Remove(g.Index)); err != nil {
-		return err
-	}
-	return writeAfters(ctx, trial.Workdir, set)
-}
-
-// differencesFrom says in a few phrases why a check may end otherwise in the fresh copy.
-func (c *comparison) differencesFrom(ctx context.Context, fresh *Tree, picked *selection, take Take) (phrases []string, err error) {
-	then, err1 := c.git.Versions(ctx)
-	now, err2 := fresh.git(fresh.tree()).Versions(ctx)
-	moved := changesBetween(then, now)
-	add := func(phrase string, names []string) {
-		if len(names) > 0 {
-			phrases = append(phrases, phrase+" "+someOf(names))
-		}
-	}
-	if take.Branch == nil {
-		add("the checkout has changed in", c.task.pathsOf(moved))
-	} else {
-		moved = slices.DeleteFunc(moved, func(change git.Change) bool { return isListed(picked.changes, change.Path) })
-		add("it lacks the uncommitted work in", c.task.pathsOf(moved))
-	}
-	add("it has what the agent's checkout of another commit took away in", picked.dropped)
-	add("it lacks the changes to", picked.skipped)
-	add("it lacks what the task wrote in a submodule or nested repository:", picked.nested)
-	add("it lacks the task's changes to the included", picked.included)
-	add("it lacks the ignored", picked.ignored)
-	output := slices.Clone(c.commands.Ignored)
-	for _, path := range slices.Sorted(maps.Keys(c.commands.Output)) {
-		output = append(output, c.task.relative(string(path)))
-	}
-	add("it has only what setup and the check make anew of", output)
-	return phrases, errors.Join(err1, err2)
+	return errors.Join(err, os.Remove(g.Index))
 }
 
 // Rewritten names the files of the work that have changed in the trial's copy since Try.
@@ -271,96 +223,6 @@ func differingKeys(a, b map[string]string) []string {
 	return slices.DeleteFunc(keys, func(key string) bool { return a[key] == b[key] })
 }
 
-// Unchanged returns a trial without a copy if what would result from take is provably what the last
-// command in the task's copy began on. Otherwise it returns nil.
-func (t *Tree) Unchanged(ctx context.Context, take Take, options CopyOptions) (*Trial, error) {
-	log, err := t.commandLog()
-	if err != nil || log.BeganOn == "" || log.Running != nil {
-		return nil, err
-	}
-	c, picked, err := t.pick(ctx, take)
-	if err != nil {
-		return nil, err
-	}
-	defer c.close()
-	if len(picked.skipped)+len(c.dropped) > 0 || c.fingerprintOf(picked.changes) != log.BeganOn {
-		return nil, nil
-	}
-	isSame, err := c.isStartUnchanged(ctx, take, options)
-	if !isSame || err != nil {
-		return nil, err
-	}
-	return &Trial{base: t, work: picked.id, taken: picked.id}, nil
-}
-
-// isStartUnchanged reports whether a fresh copy for take would be the task's starting point.
-func (c *comparison) isStartUnchanged(ctx context.Context, take Take, options CopyOptions) (bool, error) {
-	now, moved, err := c.movesOfCheckout(ctx)
-	if err != nil {
-		return false, err
-	}
-	if take.Branch != nil {
-		uncommitted, err := c.git.Uncommitted(ctx, c.from.Commit)
-		if err != nil || len(uncommitted)+len(c.from.Nested) > 0 {
-			return false, err
-		}
-	} else if len(moved) > 0 || options.Base != "" && len(c.from.Nested) > 0 {
-		return false, nil
-	}
-	generated := now.Included
-	now.Included = nil
-	task := *c.task
-	task.options = options
-	now.task = &task
-	if err := errors.Join(now.listIgnored(ctx), now.chooseIncluded(ctx)); err != nil {
-		return false, err
-	}
-	if !slices.Equal(union(generated, now.Included), union(c.from.Included, nil)) {
-		return false, nil
-	}
-	return !slices.ContainsFunc(c.from.Included, func(path disk.RawPath) bool { return c.isWrittenInCheckout(ctx, string(path)) }), nil
-}
-
-// movesOfCheckout names the files, other than ignored ones, in which the checkout differs from the starting point.
-func (c *comparison) movesOfCheckout(ctx context.Context) (now *snapshot, moved []string, err error) {
-	now, err = c.snapshotCheckout(ctx, false, nil)
-	if err != nil {
-		return nil, nil, err
-	}
-	before, err1 := c.git.Versions(ctx)
-	after, err2 := now.git.Versions(ctx)
-	if err := errors.Join(err1, err2); err != nil {
-		return nil, nil, err
-	}
-	moved = c.task.pathsOf(changesBetween(before, after))
-	for _, path := range union(c.from.Nested, now.Nested) {
-		isNewOrGone := slices.Contains(c.from.Nested, path) != slices.Contains(now.Nested, path)
-		if isNewOrGone || covers(c.from.Submodules, string(path)) && c.hasSubmoduleMoved(ctx, string(path)) {
-			moved = append(moved, c.task.relative(string(path)))
-		}
-	}
-	return now, moved, ctx.Err()
-}
-
-// hasSubmoduleMoved is true, too, where that cannot be told.
-func (c *comparison) hasSubmoduleMoved(ctx context.Context, path string) bool {
-	submodule := c.task.submodule(path)
-	if repositoryAt(submodule.Root) == nil { // it is not checked out
-		return c.isWrittenInCheckout(ctx, path)
-	}
-	inner, err := submodule.compareAt(submodule.Root)
-	if err != nil {
-		return true
-	}
-	defer inner.close()
-	_, moved, err := inner.movesOfCheckout(ctx)
-	return err != nil || len(moved) > 0
-}
-
-func (c *comparison) isWrittenInCheckout(ctx context.Context, path string) bool {
-	return isWrittenIn(ctx, c.task.Root, path, func(written time.Time) bool { return !written.Before(c.from.Began) })
-}
-
 // requireWork fails unless the chosen changes are those that were tried. Like the next two, it lets all pass without a trial.
 func (trial *Trial) requireWork(picked *selection) error {
 	if trial != nil && (trial.work != picked.id || trial.taken != idOf(picked.changes)) {
@@ -374,12 +236,7 @@ func (trial *Trial) requireCheckout(ctx context.Context) error {
 	if trial == nil {
 		return nil
 	}
-	c, err := trial.base.compareAt(trial.base.Root)
-	if err != nil {
-		return err
-	}
-	defer c.close()
-	_, moved, err := c.movesOfCheckout(ctx)
+	moved, err := trial.base.movesOfCheckout(ctx)
 	if len(moved) > 0 {
 		return &MovedError{moved}
 	}

@@ -20,7 +20,7 @@ func (s *snapshot) addUncommitted(ctx context.Context) error {
 	}
 	// A file can vanish while it is read, if someone is working in the folder.
 	return retry(ctx, func() error {
-		uncommitted, nested, others, err := s.task.scan(ctx, s.git)
+		uncommitted, nested, others, err := s.task.scan(ctx, s.git, listModified)
 		uncommitted = s.withoutGenerated(uncommitted)
 		if err := cmp.Or(err, s.refuseUTF16Above(uncommitted), s.refuseTooMuch(uncommitted)); err != nil {
 			return err
