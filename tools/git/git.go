@@ -158,6 +158,18 @@ func Output(ctx context.Context, cmd *exec.Cmd) (string, error) {
 	return "", failure(cmd, err, stderr.String())
 }
 
+// ExitCode is that of a command that failed by itself, or else not positive.
+func ExitCode(err error) int {
+	exit, hasRun := errors.AsType[*exec.ExitError](err)
+	if !hasRun {
+		return 0
+	}
+	return exit.ExitCode()
+}
+
+// Fatal is the exit code with which git gives up.
+const Fatal = 128
+
 func failure(cmd *exec.Cmd, err error, stderr string) error {
 	message := strings.TrimSpace(stderr)
 	return fmt.Errorf("git %s: %w: %s", cmd.Args[1], err, message[max(0, len(message)-maxMessage):])

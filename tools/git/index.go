@@ -2,8 +2,6 @@ package git
 
 import (
 	"context"
-	"errors"
-	"os/exec"
 	"slices"
 	"strings"
 )
@@ -16,7 +14,10 @@ func (g Repo) Attributes(ctx context.Context, paths []string, names ...string) (
 	}
 	out, err := g.Feed(ctx, paths, append([]string{"check-attr", "-z", "--stdin"}, names...)...)
 	for record := range slices.Chunk(Fields(out), 3) {
-		if path, name, value := record[0], record[1], record[2]; value != "unspecified" && value != "unset" {
+		path := record[0]
+		name := record[1]
+		value := record[2]
+		if value != "unspecified" && value != "unset" {
 			found[name][path] = value
 		}
 	}
@@ -35,6 +36,7 @@ const (
 // A Version is one state of a file. The zero version is "not there".
 type Version struct{ Mode, ID string }
 
+// NewVersion takes a mode and an id as a raw diff prints them.
 func NewVersion(mode, id string) Version {
 	if mode == ModeAbsent {
 		return Version{}
@@ -42,8 +44,10 @@ func NewVersion(mode, id string) Version {
 	return Version{mode, id}
 }
 
+// Present reports whether the file is there.
 func (v Version) Present() bool { return v != Version{} }
 
+// Regular reports whether it is a plain file.
 func (v Version) Regular() bool { return v.Mode == ModeFile || v.Mode == ModeExecutable }
 
 // An Entry is a version at a path below the top of the checkout.
@@ -58,13 +62,15 @@ type IndexEntry struct {
 	Tag byte
 }
 
+// Entries lists the index, sorted by path.
 func (g Repo) Entries(ctx context.Context) ([]IndexEntry, error) {
 	out, err := g.Run(ctx, "ls-files", "-z", "--stage", "-v")
 	lines := Fields(out)
 	entries := make([]IndexEntry, len(lines))
 	for i, line := range lines { // "H mode id stage\tpath"
 		meta, path, _ := strings.Cut(line, "\t")
-		entries[i] = IndexEntry{Entry{path, Version{meta[2:8], meta[9 : len(meta)-2]}}, meta[0]}
+		version := Version{Mode: meta[2:8], ID: meta[9 : len(meta)-2]}
+		entries[i] = IndexEntry{Entry: Entry{path, version}, Tag: meta[0]}
 	}
 	return entries, err
 }
@@ -97,6 +103,7 @@ func (g Repo) Set(ctx context.Context, entries []Entry) error {
 	return err
 }
 
+// Untracked lists the files that are neither in the index nor ignored. A nested repository ends in a slash.
 func (g Repo) Untracked(ctx context.Context) ([]string, error) {
 	out, err := g.Run(ctx, g.Pathspec("ls-files", "-z", "--others", "--exclude-standard")...)
 	return Fields(out), err
@@ -109,7 +116,7 @@ func (g Repo) CheckIgnore(ctx context.Context, paths []string) (map[string]bool,
 		asked[i] = "./" + strings.TrimSuffix(path, "/") // or a colon in front would be magic
 	}
 	out, err := g.Feed(ctx, asked, "check-ignore", "-z", "--no-index", "--stdin")
-	if exit, is := errors.AsType[*exec.ExitError](err); is && exit.ExitCode() == 1 {
+	if ExitCode(err) == 1 {
 		err = nil // there are none
 	}
 	ignored := map[string]bool{}

@@ -34,7 +34,8 @@ func borrowOnce(ctx context.Context, from []string, to string, place func(from, 
 		var loose errgroup.Group
 		loose.SetLimit(4)
 		for _, folder := range folders {
-			if name := folder.Name(); len(name) == 2 {
+			name := folder.Name()
+			if len(name) == 2 {
 				loose.Go(func() error { return borrowFolder(ctx, filepath.Join(store, name), filepath.Join(to, name), place) })
 			}
 		}
@@ -42,7 +43,8 @@ func borrowOnce(ctx context.Context, from []string, to string, place func(from, 
 		if err := loose.Wait(); err != nil {
 			return err
 		}
-		if packs := filepath.Join(store, "pack"); disk.Exists(packs) {
+		packs := filepath.Join(store, "pack")
+		if disk.Exists(packs) {
 			if err := borrowFolder(ctx, packs, filepath.Join(to, "pack"), place); err != nil {
 				return err
 			}
@@ -59,7 +61,8 @@ func borrowFolder(ctx context.Context, from, to string, place func(from, to stri
 	for _, file := range files {
 		name := file.Name()
 		isPack := !strings.HasPrefix(name, ".") && (strings.HasSuffix(name, ".pack") || strings.HasSuffix(name, ".idx"))
-		if !file.Type().IsRegular() || !isPack && strings.Trim(name, "0123456789abcdef") != "" {
+		isLoose := strings.Trim(name, "0123456789abcdef") == ""
+		if !file.Type().IsRegular() || !isPack && !isLoose {
 			continue
 		}
 		if err := place(filepath.Join(from, name), filepath.Join(to, name)); err != nil && !errors.Is(err, fs.ErrExist) {
@@ -69,6 +72,7 @@ func borrowFolder(ctx context.Context, from, to string, place func(from, to stri
 	return nil
 }
 
+// LinkOrCopy copies an object where it cannot be linked, as across file systems.
 func LinkOrCopy(from, to string) error {
 	if os.Link(from, to) == nil {
 		return nil

@@ -1,7 +1,6 @@
 package journal
 
 import (
-	"errors"
 	"io"
 	"io/fs"
 	"os"
@@ -85,26 +84,15 @@ func (s *Set) Load(stored Stored) (Content, error) {
 }
 
 // Record stores a new set under a name, after its data has reached the disk.
-func (s *Set) Record(name string) error { return s.RecordIn(name, s) }
-
-// RecordIn is Record for a struct that embeds the set, and adds fields of its own.
-func (s *Set) RecordIn(name string, record versioned.Record) error {
+func (s *Set) Record(name string) error {
 	if err := s.data.Sync(); err != nil {
 		return err
 	}
-	if err := format.Write(filepath.Join(s.dir, name), record); err != nil {
+	if err := format.Write(filepath.Join(s.dir, name), s); err != nil {
 		return err
 	}
 	s.isRecorded = true
 	return nil
-}
-
-// Forget deletes the record of that name, and the set's data.
-func (s *Set) Forget(name string) error {
-	if err := os.Remove(filepath.Join(s.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return os.Remove(s.dataFile())
 }
 
 // Close ends a new set, and deletes its data unless a record names it.

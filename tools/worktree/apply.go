@@ -51,7 +51,9 @@ func (t *Tree) Apply(ctx context.Context, take Take, trial *Trial) (Taken, error
 		return Taken{}, nothingWas("applied", err)
 	}
 	taken := Taken{Files: picked.files, LeftOut: picked.leftOut(true)}
-	if branch := c.currentBranch(ctx); c.from.Branch != "" && branch != "" && branch != c.from.Branch {
+	branch := c.currentBranch(ctx)
+	hasSwitched := c.from.Branch != "" && branch != "" && branch != c.from.Branch
+	if hasSwitched {
 		taken.Warnings = append(taken.Warnings, fmt.Sprintf("The task began on %s, and was applied on %s.", c.from.Branch, branch))
 	}
 

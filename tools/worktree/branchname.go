@@ -29,14 +29,18 @@ func newBranchName(ctx context.Context, g git.Repo, request BranchRequest) (stri
 			return within(ref, wanted) || within(wanted, ref)
 		})
 	}
-	if name := strings.TrimPrefix(strings.TrimSpace(request.Name), "refs/heads/"); name != "" {
-		if _, err := g.Run(ctx, "check-ref-format", "refs/heads/"+name); err != nil || name == "HEAD" || name == "@" || name[0] == '-' {
-			return "", fmt.Errorf("git does not allow the name %q; %w", name, ErrBranchName)
+	asked := strings.TrimPrefix(strings.TrimSpace(request.Name), "refs/heads/")
+	if asked != "" {
+		_, err := g.Run(ctx, "check-ref-format", "refs/heads/"+asked)
+		isReserved := asked == "HEAD" || asked == "@" || asked[0] == '-'
+		if err != nil || isReserved {
+			return "", fmt.Errorf("git does not allow the name %q; %w", asked, ErrBranchName)
 		}
-		if i := inTheWay(name); i >= 0 {
-			return "", fmt.Errorf("%s exists; %w", refNames.Replace(existing[i]), ErrBranchName)
+		other := inTheWay(asked)
+		if other >= 0 {
+			return "", fmt.Errorf("%s exists; %w", refNames.Replace(existing[other]), ErrBranchName)
 		}
-		return name, nil
+		return asked, nil
 	}
 	stem := "dsh/" + slug(request.Title)
 	if slices.ContainsFunc(existing, func(ref string) bool { return strings.EqualFold(ref, "refs/heads/dsh") }) {

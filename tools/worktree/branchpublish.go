@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -67,15 +66,11 @@ func (t *Tree) publish(ctx context.Context, r *repository, g git.Repo, base stri
 	}
 	err := r.createRef(context.WithoutCancel(ctx), "refs/heads/"+made.Name, made.Tip)
 	// Where git was killed, it may have made the ref, which then needs the pack.
-	exit, hasRun := errors.AsType[*exec.ExitError](err)
-	if hasRun && exit.ExitCode() == gitRefused {
+	if git.ExitCode(err) == git.Fatal {
 		uninstall()
 	}
 	return err
 }
-
-// gitRefused is the exit code with which git gives up by itself.
-const gitRefused = 128
 
 // createRef is the one command that writes in the user's own git directory. It fails if the ref exists.
 func (r *repository) createRef(ctx context.Context, ref, commit string) error {

@@ -3,6 +3,7 @@ package worktree
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"os"
@@ -35,42 +36,56 @@ type storedClash struct {
 
 // markClash plans to show the agent both sides of a change that cannot be merged.
 func (m *merger) markClash(ctx context.Context, c git.Change) error {
-	clash := storedClash{Path: disk.RawPath(c.Path)}
 	found := m.found[c.Path]
 	before, err := journal.ReadContent(m.target.Root, c.Path, found)
 	if err != nil {
 		return err
 	}
-	if text := m.withMarkers(ctx, c, before); text != nil {
-		after := journal.Content{Exists: true, Mode: before.Mode, Umask: !before.Exists, Data: disk.Bytes(text)}
-		if runs := c.After.Mode == git.ModeExecutable; !before.Exists {
-			after.Mode = journal.WithRunBit(0o666, runs)
-		} else if c.After.Present() && runs != (c.Before.Mode == git.ModeExecutable) {
-			after.Mode = journal.WithRunBit(before.Mode, runs)
-		}
-		m.from.Clashes = append(m.from.Clashes, clash)
-		return m.set.Add(c.Path, found, before, after)
+	text := m.withMarkers(ctx, c, before)
+	if text == nil {
+		return m.putBeside(ctx, c)
 	}
+	after := journal.Content{Exists: true, Mode: before.Mode, Umask: !before.Exists, Data: disk.Bytes(text)}
+	runs := c.After.Mode == git.ModeExecutable
+	ran := c.Before.Mode == git.ModeExecutable
+	switch {
+	case !before.Exists:
+		after.Mode = journal.WithRunBit(0o666, runs)
+	case c.After.Present() && runs != ran:
+		after.Mode = journal.WithRunBit(before.Mode, runs)
+	}
+	m.from.Clashes = append(m.from.Clashes, storedClash{Path: disk.RawPath(c.Path)})
+	return m.set.Add(c.Path, found, before, after)
+}
 
+// putBeside plans to give the checkout's side of a clash a free name. A deleted file comes as an empty one.
+func (m *merger) putBeside(ctx context.Context, c git.Change) (err error) {
 	after := journal.Content{Exists: true, Mode: 0o666, Umask: true}
 	if c.After.Present() {
-		if after, err = m.created(ctx, c); err != nil {
+		after, err = m.created(ctx, c)
+		if err != nil {
 			return err
 		}
 	}
-	_, top, err := disk.Look(m.target.Root, c.Path)
-	if top == "" {
-		top = c.Path
+	// Where the task has a file in place of one of the checkout's folders, that folder gets the name.
+	_, obstacle, err := disk.Look(m.target.Root, c.Path)
+	if err != nil {
+		return err
 	}
-	rest := c.Path[len(top):] // where the task has a file in place of one of the checkout's folders
-	for taken := true; taken && err == nil; {
+	top := cmp.Or(obstacle, c.Path)
+	rest := c.Path[len(top):]
+	for {
 		top += besideSuffix
-		info, _, failed := disk.Look(m.target.Root, top)
-		taken, err = info != nil, failed
+		taken, _, err := disk.Look(m.target.Root, top)
+		if err != nil {
+			return err
+		}
+		if taken == nil {
+			break
+		}
 	}
-	clash.Beside = disk.RawPath(top + rest)
-	m.from.Clashes = append(m.from.Clashes, clash)
-	return errors.Join(err, m.set.Add(string(clash.Beside), nil, journal.Content{}, after))
+	m.from.Clashes = append(m.from.Clashes, storedClash{Path: disk.RawPath(c.Path), Beside: disk.RawPath(top + rest)})
+	return m.set.Add(top+rest, nil, journal.Content{}, after)
 }
 
 // withMarkers returns both sides of a text file between conflict markers, or nil for any other clash.
@@ -109,24 +124,26 @@ func (m *merger) withMarkers(ctx context.Context, c git.Change, onDisk journal.C
 func (c *comparison) unresolved(copied *os.Root) (clashes []Clash) {
 	for _, stored := range c.from.Clashes {
 		clash := Clash{Path: c.task.relative(string(stored.Path))}
-		if stored.Beside == "" {
-			if !hasMarkers(copied, string(stored.Path)) {
-				continue
-			}
-		} else if info, _, _ := disk.Look(copied, string(stored.Beside)); info == nil {
-			continue
-		} else {
+		isShown := hasMarkers(copied, string(stored.Path))
+		if stored.Beside != "" {
 			clash.Beside = c.task.relative(string(stored.Beside))
+			isShown = stored.isStillBeside(copied)
 		}
-		if !slices.Contains(clashes, clash) {
+		if isShown && !slices.Contains(clashes, clash) {
 			clashes = append(clashes, clash)
 		}
 	}
 	return clashes
 }
 
+func (s storedClash) isStillBeside(copied *os.Root) bool {
+	info, _, _ := disk.Look(copied, string(s.Beside))
+	return info != nil
+}
+
 func hasMarkers(root *os.Root, path string) bool {
-	if info, _, _ := disk.Look(root, path); info == nil || !info.Mode().IsRegular() {
+	info, _, _ := disk.Look(root, path)
+	if info == nil || !info.Mode().IsRegular() {
 		return false
 	}
 	file, _, err := disk.OpenRegular(root.OpenFile, path)
@@ -172,7 +189,7 @@ func (c *comparison) refuseUnresolved(ctx context.Context, picked *selection) er
 		if clash.Beside == "" || !picked.has(string(clash.Path)) && !picked.has(string(clash.Beside)) {
 			continue
 		}
-		if info, _, _ := disk.Look(copied, string(clash.Beside)); info != nil {
+		if clash.isStillBeside(copied) {
 			_ = conflicts.collect(c.task.relative(string(clash.Path)), conflict(c.task.relative(string(clash.Beside))+" is still beside it"))
 		}
 	}

@@ -15,8 +15,10 @@ func withLineEndsOf(model, text []byte) []byte {
 	mostlyCRLF := 2*bytes.Count(model, []byte("\r\n")) >= bytes.Count(model, []byte("\n"))
 	var result []byte
 	for line := range bytes.Lines(text) {
-		if known := spellings[string(line)]; len(known) > 0 {
-			spellings[string(line)], line = known[1:], known[0]
+		known := spellings[string(line)]
+		if len(known) > 0 {
+			spellings[string(line)] = known[1:]
+			line = known[0]
 		} else if mostlyCRLF {
 			line = bytes.ReplaceAll(toLF(line), []byte("\n"), []byte("\r\n"))
 		}

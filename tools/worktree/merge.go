@@ -17,7 +17,8 @@ import (
 // A folderIn is a folder of a working tree.
 type folderIn struct {
 	*os.Root
-	tree, prefix string
+	tree   string
+	prefix string
 }
 
 // A merger works out, file by file, what a folder should hold once it has another working tree's
@@ -40,43 +41,61 @@ type merger struct {
 
 func (c *comparison) newMerger(ctx context.Context, set *journal.Set, source string, target folderIn, changes []git.Change) (*merger, error) {
 	m := &merger{
-		comparison: c, set: set, target: target,
-		found: map[string]fs.FileInfo{}, current: map[string]git.Version{}, deleted: map[string]bool{}, earlierResults: map[string]bool{},
+		comparison:     c,
+		set:            set,
+		target:         target,
+		found:          map[string]fs.FileInfo{},
+		current:        map[string]git.Version{},
+		deleted:        map[string]bool{},
+		movedTo:        map[string]fs.FileMode{},
+		earlierResults: map[string]bool{},
 	}
+	err := m.lookAtTarget(ctx, changes)
+	if err != nil {
+		return nil, err
+	}
+	m.source, err = os.OpenRoot(source)
+	if err != nil {
+		return nil, err
+	}
+	m.blobs, err = c.git.Blobs(ctx)
+	if err != nil {
+		return nil, errors.Join(err, m.source.Close())
+	}
+	return m, nil
+}
+
+// lookAtTarget notes what the target holds at each changed path.
+func (m *merger) lookAtTarget(ctx context.Context, changes []git.Change) error {
 	var entries []git.Entry
 	going := journal.DeletedFiles{}
 	for _, change := range changes {
 		m.newRules = m.newRules || filepath.Base(change.Path) == ".gitattributes"
-		if path, ok := strings.CutPrefix(change.Path, target.prefix); ok {
-			info, _, err := disk.Look(target.Root, path)
-			if err != nil {
-				return nil, err
-			}
-			if m.found[path], m.deleted[path] = info, !change.After.Present(); m.deleted[path] {
-				going.Add(path, info)
-			}
-			entries = append(entries, git.Entry{Path: change.Path, Version: change.Before})
+		path, isInside := strings.CutPrefix(change.Path, m.target.prefix)
+		if !isInside {
+			continue
 		}
+		info, _, err := disk.Look(m.target.Root, path)
+		if err != nil {
+			return err
+		}
+		m.found[path] = info
+		if !change.After.Present() {
+			m.deleted[path] = true
+			going.Add(path, info)
+		}
+		entries = append(entries, git.Entry{Path: change.Path, Version: change.Before})
 	}
 	entries = slices.DeleteFunc(entries, func(e git.Entry) bool {
-		path := strings.TrimPrefix(e.Path, target.prefix)
+		path := strings.TrimPrefix(e.Path, m.target.prefix)
 		return !e.Present() && going.Has(path, m.found[path])
 	})
-	out, err := c.diff(ctx, target.tree, entries, "-z", "--raw")
-	if err != nil {
-		return nil, err
-	}
+	out, err := m.diff(ctx, m.target.tree, entries, "-z", "--raw")
 	own, _ := git.ParseRaw(git.Fields(out))
 	for _, change := range own {
 		m.current[change.Path] = change.After
 	}
-	if m.source, err = os.OpenRoot(source); err != nil {
-		return nil, err
-	}
-	if m.blobs, err = c.git.Blobs(ctx); err != nil {
-		return nil, errors.Join(err, m.source.Close())
-	}
-	return m, nil
+	return err
 }
 
 func (m *merger) close() {
@@ -87,34 +106,46 @@ func (m *merger) close() {
 // findMoves notes the permissions of moved files, of which git knows only the run bit.
 func (m *merger) findMoves(ctx context.Context, changes []git.Change) error {
 	var ends []git.Entry
-	var added, special bool
+	var addsFile, removesUnusualFile bool
 	for _, c := range changes {
-		if !c.Before.Present() || !c.After.Present() {
-			ends, added = append(ends, git.Entry{Path: c.Path, Version: c.Before}), added || c.After.Regular()
+		if c.Before.Present() && c.After.Present() {
+			continue
 		}
-		if info := m.found[m.task.relative(c.Path)]; !c.After.Present() && info != nil && info.Mode().IsRegular() {
-			special = special || info.Mode().Perm() != 0o644 && info.Mode().Perm() != 0o755
-		}
+		ends = append(ends, git.Entry{Path: c.Path, Version: c.Before})
+		addsFile = addsFile || c.After.Regular()
+		perm, isFile := m.permissions(c.Path)
+		isUnusual := isFile && perm != 0o644 && perm != 0o755
+		removesUnusualFile = removesUnusualFile || isUnusual && !c.After.Present()
 	}
-	if !added || !special {
+	if !addsFile || !removesUnusualFile {
 		return nil
 	}
 	out, err := m.diff(ctx, m.git.Tree, ends, "-z", "--name-status", "--find-renames", "--diff-filter=R")
-	m.movedTo = map[string]fs.FileMode{}
-	for move := range slices.Chunk(git.Fields(out), 3) {
-		if info := m.found[m.task.relative(move[1])]; info != nil && info.Mode().IsRegular() {
-			m.movedTo[move[2]] = info.Mode().Perm()
+	for move := range slices.Chunk(git.Fields(out), 3) { // a status, the old path, the new
+		perm, isFile := m.permissions(move[1])
+		if isFile {
+			m.movedTo[move[2]] = perm
 		}
 	}
 	return err
 }
 
-// ours is the target's version of a changed file.
-func (m *merger) ours(c git.Change) (_ git.Version, differs bool) {
-	if ours, differs := m.current[c.Path]; differs {
-		return ours, true
+// permissions are those of a plain file in the checkout.
+func (m *merger) permissions(path string) (perm fs.FileMode, isFile bool) {
+	info := m.found[m.task.relative(path)]
+	if info == nil {
+		return 0, false
 	}
-	return c.Before, false
+	return info.Mode().Perm(), info.Mode().IsRegular()
+}
+
+// ours is the target's version of a changed file.
+func (m *merger) ours(c git.Change) (version git.Version, differs bool) {
+	version, differs = m.current[c.Path]
+	if !differs {
+		version = c.Before
+	}
+	return version, differs
 }
 
 // plan adds the edit for one change, unless that is in place, or returns a conflict.
@@ -191,8 +222,10 @@ func (m *merger) created(ctx context.Context, c git.Change) (after journal.Conte
 		}
 		return after, err
 	}
-	if perm, moved := m.movedTo[c.Path]; moved {
-		after.Mode, after.Umask = perm, false
+	perm, wasMoved := m.movedTo[c.Path]
+	if wasMoved {
+		after.Mode = perm
+		after.Umask = false
 	}
 	after.Mode = journal.WithRunBit(after.Mode, c.After.Mode == git.ModeExecutable)
 	after.Data, err = m.sourceData(ctx, c)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
 	"strings"
@@ -130,7 +129,8 @@ func (t *Tree) mergeText(ctx context.Context, ours, base, theirs []byte) ([]byte
 		args = append(args, name)
 	}
 	_, err = t.git(dir).Run(ctx, args...)
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() < 128 {
+	conflicts := git.ExitCode(err)
+	if conflicts > 0 && conflicts < git.Fatal {
 		err = errSameLines
 	}
 	text, unreadable := os.ReadFile(result)

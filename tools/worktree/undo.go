@@ -46,8 +46,9 @@ func (t *Tree) toUndo(ctx context.Context) ([]*journal.Set, error) {
 		return t.toUndoInPlace(ctx)
 	}
 	sets, err := t.journal().Done()
-	if i := slices.IndexFunc(sets, func(s *journal.Set) bool { return s.Kind != kindApply }); i >= 0 {
-		sets = sets[:i]
+	lastUndo := slices.IndexFunc(sets, func(s *journal.Set) bool { return s.Kind != kindApply })
+	if lastUndo >= 0 {
+		sets = sets[:lastUndo]
 	}
 	return sets, err
 }
@@ -62,9 +63,6 @@ func (t *Tree) IsInCheckout() bool {
 }
 
 func (t *Tree) undoSets(ctx context.Context, sets []*journal.Set) (undone Undone, err error) {
-	for _, s := range sets {
-		defer s.Close()
-	}
 	unlock, err := t.lockCheckout(ctx)
 	if err != nil {
 		return undone, err

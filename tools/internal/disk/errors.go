@@ -26,7 +26,8 @@ func isBusy(err error) bool {
 // WhileBusy repeats an operation on a file for about two and a half seconds, if another program holds it.
 func WhileBusy(operation func() error) error {
 	for pause := 10 * time.Millisecond; ; pause *= 2 {
-		if err := operation(); err == nil || !isBusy(err) || pause > 2*time.Second {
+		err := operation()
+		if !isBusy(err) || pause > 2*time.Second {
 			return err
 		}
 		time.Sleep(pause)
@@ -49,7 +50,8 @@ func Rename(root *os.Root, from, to string) error {
 			return err
 		}
 		info, _ := root.Lstat(to)
-		if info == nil || !info.Mode().IsRegular() || info.Mode()&0o200 != 0 || root.Chmod(to, info.Mode()|0o200) != nil {
+		isReadOnly := info != nil && info.Mode().IsRegular() && info.Mode()&0o200 == 0
+		if !isReadOnly || root.Chmod(to, info.Mode()|0o200) != nil {
 			return err
 		}
 		if err = root.Rename(from, to); err != nil {

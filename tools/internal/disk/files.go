@@ -18,7 +18,8 @@ func Look(root *os.Root, path string) (info fs.FileInfo, obstacle string, err er
 		if end < len(path) && path[end] != '/' {
 			continue
 		}
-		switch info, err = root.Lstat(path[:end]); {
+		info, err = root.Lstat(path[:end])
+		switch {
 		case errors.Is(err, fs.ErrNotExist):
 			return nil, "", nil
 		case err != nil:
@@ -35,6 +36,7 @@ func Storable(info fs.FileInfo) bool {
 	return info != nil && (info.Mode().IsRegular() || info.Mode().Type() == fs.ModeSymlink)
 }
 
+// Exists follows no link, and is true if it cannot tell.
 func Exists(name string) bool {
 	_, err := os.Lstat(name)
 	return !errors.Is(err, fs.ErrNotExist)
@@ -67,15 +69,6 @@ func ReadSmall(name string) string {
 	return string(data)
 }
 
-func ReadFile(root *os.Root, name string) ([]byte, error) {
-	file, _, err := OpenRegular(root.OpenFile, name)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(file)
-}
-
 // CopyFile keeps the time too: from that of an index, git knows which of its
 // entries are too young to be trusted. It never writes into a file that is
 // there, which may be a hard link to one of the user's.
@@ -94,6 +87,7 @@ func CopyFile(from, to string) error {
 	return errors.Join(err, out.Close(), os.Chtimes(to, info.ModTime(), info.ModTime()))
 }
 
+// CopyIfPresent is CopyFile for a file that need not be there.
 func CopyIfPresent(from, to string) error {
 	if err := CopyFile(from, to); !errors.Is(err, fs.ErrNotExist) {
 		return err
