@@ -37,7 +37,10 @@ func (b *bridge) listTasks(ctx context.Context, args tasksArgs) (r tasksResult, 
 			return r, err
 		}
 	}
-	list := b.Tasks.List(ctx, query)
+	return tasksResultOf(query, b.Tasks.List(ctx, query), args.Limit, b.MaxResult), ctx.Err()
+}
+
+func tasksResultOf(query task.Query, list task.List, mostRows, mostBytes int) tasksResult {
 	var warnings []string
 	if query.Offline && len(list.Rows) > 0 {
 		warnings = append(warnings, "Statuses are as last seen: no DSH answers, and listing tasks does not start one.")
@@ -49,11 +52,11 @@ func (b *bridge) listTasks(ctx context.Context, args tasksArgs) (r tasksResult, 
 		warnings = append(warnings, "Some tasks are left out: "+clip.Shorten(list.RecordErr.Error(), 300))
 	}
 	rows := orEmpty(list.Rows)
-	if args.Limit > 0 {
-		rows = rows[:min(len(rows), args.Limit)]
+	if mostRows > 0 {
+		rows = rows[:min(len(rows), mostRows)]
 	}
-	r = tasksResult{success: ok, Warning: strings.Join(warnings, " "), Omitted: len(list.Rows)}
-	r.Tasks = clip.List(rows, b.MaxResult-clip.Size(r))
+	r := tasksResult{success: ok, Warning: strings.Join(warnings, " "), Omitted: len(list.Rows)}
+	r.Tasks = clip.List(rows, mostBytes-clip.Size(r))
 	r.Omitted -= len(r.Tasks)
-	return r, ctx.Err()
+	return r
 }

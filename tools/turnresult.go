@@ -3,11 +3,9 @@ package tools
 import (
 	"cmp"
 	"math"
-	"strings"
 
 	"dshbridge/dsh"
 	"dshbridge/tools/internal/clip"
-	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/turn"
 )
 
@@ -90,14 +88,6 @@ func (b *bridge) turnResultOf(report turn.Report, isTask bool) *turnResult {
 		r.advise("The agent may have set a schedule, which starts turns until the session is closed.")
 	}
 	return r
-}
-
-// warnIfMoved tells of a task whose agent has left the folder that changes are tracked in.
-func (r *turnResult) warnIfMoved(now string) {
-	if now != "" && r.WorkspacePath != "" && !folder.Same(now, r.WorkspacePath) {
-		r.Warning = strings.TrimSpace(r.Warning + " The agent moved to " + now +
-			". Work outside the task's folder, or in a git worktree, is not among its changes and is never applied.")
-	}
 }
 
 // resultOf is the part of a result that the turn alone gives.

@@ -56,7 +56,6 @@ func (b *bridge) turnAsResult(report turn.Report, outcome task.Outcome, verbose 
 		r.makeBrief(report.Turn.FinalText)
 		r.uncut = b.BriefUncut
 	}
-	r.warnIfMoved(report.Session.Projections.WorkingDirectory())
 	r.truncate(b.MaxResult)
 	return mcp.Object(r.shown(), !b.SoftErrors && (r.Status == dsh.Failed || r.Status == dsh.Interrupted))
 }

@@ -2,10 +2,13 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
 
+	"dshbridge/tools/store"
+	"dshbridge/tools/task"
 	"dshbridge/tools/worktree"
 )
 
@@ -13,13 +16,13 @@ import (
 type takeArgs struct {
 	taskArg
 	Paths []string `arg:"" optional:"" sep:"none" help:"Only these files or folders."`
-	Force bool     `help:"Take work whose check has not passed."`
+	Force bool     `help:"Take the work without its check."`
 }
 
 type applyCmd struct{ takeArgs }
 
 func (c applyCmd) Run(a *app) error {
-	return a.close(c.ID, closeArgs{Changes: "apply", Paths: c.Paths, Force: c.Force})
+	return explain(a.close(stdout, c.ID, store.CloseRequest{Action: store.Apply, Paths: c.Paths, Force: c.Force}), c.ID)
 }
 
 type branchCmd struct {
@@ -28,92 +31,107 @@ type branchCmd struct {
 }
 
 func (c branchCmd) Run(a *app) error {
-	return a.close(c.ID, closeArgs{Changes: "branch", Branch: c.Name, Paths: c.Paths, Force: c.Force})
+	request := store.CloseRequest{Action: store.Branch, Branch: strings.TrimSpace(c.Name), Paths: c.Paths, Force: c.Force}
+	return explain(a.close(stdout, c.ID, request), c.ID)
 }
 
-type discardCmd struct{ taskArg }
+type discardCmd struct{ taskArgs }
 
-func (c discardCmd) Run(a *app) error { return a.close(c.ID, closeArgs{Changes: "discard"}) }
-
-type closeArgs struct {
-	SessionID string   `json:"session_id"`
-	Changes   string   `json:"changes,omitempty"`
-	Branch    string   `json:"branch,omitempty"`
-	Paths     []string `json:"paths,omitempty"`
-	Force     bool     `json:"force,omitempty"`
+func (c discardCmd) Run(a *app) error {
+	return c.stopEach(a, func(id string) error { return a.close(stdout, id, store.CloseRequest{Action: store.Discard}) })
 }
 
-func (a *app) close(id string, args closeArgs) error {
-	task, err := a.tasks.Find(id)
+// close takes paths as the user wrote them.
+func (a *app) close(out io.Writer, id string, request store.CloseRequest) error {
+	r, err := a.tasks.Find(id)
 	if err != nil {
 		return err
 	}
-	args.SessionID, args.Paths = task.Session, pathsInTask(task, args.Paths)
-	if !task.Tree.Isolated {
-		if args.Changes != "apply" || args.Paths != nil {
-			return fmt.Errorf("the task has no private copy: its changes are already in %s. "+
-				"`dshbridge undo %s` takes them out, and `dshbridge apply %[2]s` leaves them and closes it", task.Tree.Workdir, shortID(task.Session))
+	request.Paths = pathsInTask(r, request.Paths)
+	if !r.Tree.Isolated {
+		hasNothingToLose := request.Action == store.Discard && (!r.Briefed || r.Tree.Tracked && !r.Tree.IsInCheckout())
+		if !hasNothingToLose && (request.Action != store.Apply || request.Paths != nil) {
+			return errors.New(commands("the task has no private copy: its changes are already in "+r.Tree.Workdir+
+				". To take them out, or to leave them and close it:", "undo "+id, "apply "+id))
 		}
-		args.Changes = ""
+		request = store.CloseRequest{}
 	}
-	if err = closeTask(a.ctx, newShell(a, nil), stdout, args); err == nil && !task.Tree.Isolated {
-		fmt.Fprintln(stdout, "Its changes were made in place, and stay in", task.Tree.Workdir) // for a fork, its parent's copy
+	closed, err := a.awaitClose(r, request)
+	if err != nil && !closed.Applied && closed.Branch == "" {
+		for _, line := range failingOutput(closed.Verdict) {
+			fmt.Fprintln(stderr, line)
+		}
+		return err
 	}
-	return err
+	printClosed(out, r, request, closed.Closed)
+	if err != nil {
+		return fmt.Errorf("the work was taken, but the task's session is not closed: %w", explain(err, id))
+	}
+	return nil
 }
 
-func closeTask(ctx context.Context, tools shell, out io.Writer, args closeArgs) error {
-	result, id := tools.call(ctx, "dsh_close_session", args), shortID(args.SessionID)
-	switch {
-	case result.Code == "conflict" && args.Changes == "apply":
-		return fmt.Errorf("%s\nTo have the agent merge your edits:\n  dshbridge run --session %s --refresh \"Resolve the conflicts.\"", result.Error, id)
-	case !result.OK:
-		return result.failure(args.SessionID)
-	case result.Branch != "":
-		fmt.Fprintln(out, "Made the branch", result.Branch+".")
-	case result.Applied != nil:
-		printFiles(out, "Applied", result.Applied.Files)
-	case args.Changes == "discard":
-		fmt.Fprintln(out, "Discarded.")
-	default:
-		fmt.Fprintln(out, "Closed.")
+// awaitClose waits for the check of what would result. Ctrl-C cancels that, and a closed terminal leaves it going.
+func (a *app) awaitClose(r *store.Record, request store.CloseRequest) (task.Closed, error) {
+	screen := newTerminal()
+	defer screen.clear()
+	if request.Action.Takes() && r.Settings.Check != "" && !request.Force && !r.IsClosed() {
+		screen.Progress("checking what would result")
 	}
-	if result.WasRunning {
+	closed, err := a.tasks.Close(a.ctx, a.ctx, r.Session, request)
+	if !errors.Is(err, context.Canceled) || a.hangUp.Err() != nil {
+		return closed, err
+	}
+	now, _ := a.tasks.Store.FindTask(r.Session)
+	if now == nil || now.Landing == nil || now.Landing.Mend || !now.Landing.Request.Equal(request) {
+		return closed, err
+	}
+	if _, err := a.tasks.Cancel(context.WithoutCancel(a.ctx), r.Session, "", false); err != nil {
+		return closed, err
+	}
+	now, _ = a.tasks.Store.FindTask(r.Session)
+	if now == nil || now.Landing == nil || !now.Landing.Done {
+		return closed, err
+	}
+	if now.Landing.Failure != nil {
+		return closed, now.Landing.Failure
+	}
+	closed.Closed = now.Landing.Closed // it was too late
+	return closed, nil
+}
+
+func printClosed(out io.Writer, r *store.Record, request store.CloseRequest, closed store.Closed) {
+	switch {
+	case closed.Branch != "":
+		fmt.Fprintln(out, "Made the branch", closed.Branch+".")
+	case closed.Applied:
+		printFiles(out, "Applied", closed.Files)
+	case request.Action == store.Discard:
+		fmt.Fprintln(out, "Discarded", label(r))
+	default:
+		fmt.Fprintln(out, "Closed", label(r))
+	}
+	if !r.Tree.Isolated && r.Briefed && (!r.Tree.Tracked || r.Tree.IsInCheckout()) {
+		fmt.Fprintln(out, "Its changes were made in place, and stay in", r.Tree.Workdir) // for a fork, its parent's copy
+	}
+	switch {
+	case !request.Action.Takes() || r.Settings.Check == "" || closed.Verdict == nil:
+	case closed.Verdict.HasPassed():
+		fmt.Fprintln(out, "The result has passed the check.")
+	default:
+		fmt.Fprintln(out, "The result has not passed the check.")
+	}
+	if closed.WasRunning {
 		fmt.Fprintln(out, "Its turn was still running, and has been stopped.")
 	}
-	if len(result.LeftOut) > 0 {
-		fmt.Fprintln(out, "Left out:", oneLine(strings.Join(result.LeftOut, ", ")))
+	printLeftOut(out, closed.LeftOut)
+	for _, line := range stillRunning(closed.Background) {
+		fmt.Fprintln(out, line)
 	}
-	for _, work := range result.Background {
-		fmt.Fprintln(out, "Still running in DSH:", fitLine(work.Kind+" "+work.ID+" "+work.Label, 200))
+	if closed.RunSetup {
+		fmt.Fprintln(out, runSetupAdvice)
+		fmt.Fprintln(out, strings.Join(quoted(r.Settings.Setup), "\n"))
 	}
-	if result.Warning != "" {
-		fmt.Fprintln(stderr, "Warning:", result.Warning)
-	}
-	return nil
-}
-
-type undoCmd struct{ taskArg }
-
-func (c undoCmd) Run(a *app) error {
-	task, err := a.tasks.Find(c.ID)
-	if err != nil {
-		return err
-	}
-	result := newShell(a, nil).call(a.ctx, "dsh_undo_task", toolArgs{SessionID: task.Session})
-	if !result.OK {
-		return result.failure(task.Session)
-	}
-	if len(result.Files) > 0 || !task.Tree.Isolated {
-		printFiles(stdout, "Changed back", result.Files)
-	}
-	if task.Tree.Isolated {
-		fmt.Fprintln(stdout, "The task's copy is at", task.Tree.Workdir)
-	}
-	if result.Warning != "" {
-		fmt.Fprintln(stderr, "Warning:", result.Warning)
-	}
-	return nil
+	warn(closed.Warnings...)
 }
 
 func printFiles(out io.Writer, done string, files []worktree.File) {
@@ -123,10 +141,8 @@ func printFiles(out io.Writer, done string, files []worktree.File) {
 	}
 }
 
-type pruneCmd struct{}
-
-func (pruneCmd) Run(a *app) error {
-	freed, err := a.tasks.Prune(a.ctx, "")
-	fmt.Fprintf(stdout, "Freed %s.\n", formatSize(freed.Bytes))
-	return err
+func printLeftOut(out io.Writer, names []string) {
+	if len(names) > 0 {
+		fmt.Fprintln(out, "Left out:", someOf(names))
+	}
 }

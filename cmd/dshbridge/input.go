@@ -15,14 +15,26 @@ import (
 const longestInput = 32 << 20
 
 // readInput reads all of standard input, as text.
-func readInput(ctx context.Context) (string, error) {
+func readInput(ctx context.Context) (string, error) { return readText(ctx, "standard input", os.Stdin) }
+
+// readFile is readInput for a file, which may be a pipe.
+func readFile(ctx context.Context, name string) (string, error) {
+	file, err := os.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return readText(ctx, name, file)
+}
+
+func readText(ctx context.Context, name string, from io.Reader) (string, error) {
 	return interruptible(ctx, func() (string, error) {
-		text, err := io.ReadAll(io.LimitReader(os.Stdin, longestInput+1))
+		text, err := io.ReadAll(io.LimitReader(from, longestInput+1))
 		if len(text) > longestInput {
-			return "", fmt.Errorf("standard input has more than %d MiB. Put the text in a file, and name the file in the prompt", longestInput>>20)
+			return "", fmt.Errorf("%s has more than %d MiB. Put so long a text in a file, and name the file in the prompt", name, longestInput>>20)
 		}
 		if err == nil {
-			text, err = textfile.Decode("standard input", text)
+			text, err = textfile.Decode(name, text)
 		}
 		return string(text), err
 	})

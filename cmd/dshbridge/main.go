@@ -24,18 +24,22 @@ var version = "dev"
 type commandLine struct {
 	flags
 
-	Run     runCmd     `cmd:"" group:"tasks" help:"Give DSH a task, and wait for its answer."`
+	Run     runCmd     `cmd:"" group:"tasks" help:"Give DSH a task in a private copy, and wait for its answer."`
 	Tasks   tasksCmd   `cmd:"" group:"tasks" help:"List this checkout's tasks, or outside one all."`
-	Follow  waitCmd    `cmd:"" group:"tasks" name:"wait" help:"Follow a task to its answer. Ctrl-C leaves it running."`
+	Follow  waitCmd    `cmd:"" group:"tasks" name:"wait" help:"Follow tasks to their answers. Ctrl-C leaves them running."`
+	History logCmd     `cmd:"" group:"tasks" name:"log" help:"Print a task's transcript, with the agent's calls and their output."`
+	Cancel  cancelCmd  `cmd:"" group:"tasks" help:"Stop tasks, or take them out of the queue. Their changes stay."`
 	Diff    diffCmd    `cmd:"" group:"tasks" help:"Print a task's changes, as a patch that git apply takes."`
-	Apply   applyCmd   `cmd:"" group:"tasks" help:"Merge a task's changes into your files, and close it."`
+	Land    landCmd    `cmd:"" group:"tasks" help:"Wait for tasks, and apply each whose check passes on the result. One that clashes goes back to its agent."`
+	Apply   applyCmd   `cmd:"" group:"tasks" help:"Merge a task's changes into your files if the result passes its check, and close it."`
 	Branch  branchCmd  `cmd:"" group:"tasks" help:"Put a task's changes on a new branch, and close it."`
-	Discard discardCmd `cmd:"" group:"tasks" help:"Close a task without taking its changes."`
+	Discard discardCmd `cmd:"" group:"tasks" help:"Close tasks without taking their changes."`
 	Undo    undoCmd    `cmd:"" group:"tasks" help:"Take back an apply, a close, or a task's changes in place."`
 	Board   boardCmd   `cmd:"" group:"tasks" help:"Review and steer the tasks in a browser. Prints a one-time link."`
-	Prune   pruneCmd   `cmd:"" group:"tasks" help:"Delete the closed tasks now, which ends their undo."`
+	Prune   pruneCmd   `cmd:"" group:"tasks" help:"Delete this checkout's closed tasks and build caches, or outside one all. That ends their undo."`
 
 	Setup  setupCmd  `cmd:"" group:"setup" help:"Register the bridge with an MCP client, and install its skill."`
+	Init   initCmd   `cmd:"" group:"setup" help:"Write this project's .dshbridge.yaml, and try its setup and check in a copy. Spends no token."`
 	Login  loginCmd  `cmd:"" group:"setup" help:"Log in to a DSH that asks for it, and keep the login."`
 	Doctor doctorCmd `cmd:"" group:"setup" help:"Check each link from here to DSH, and say how to mend a broken one."`
 	Probe  probeCmd  `cmd:"" group:"setup" help:"Try the session tools on your DSH, in a scratch folder. Spends a few real tokens."`
@@ -148,7 +152,7 @@ func parse(args []string) (flags, func(*app) error, error) {
 
 // isWork reports whether doctor's success would pass for a command's. The rest take --check, as they always have.
 func isWork(command *kong.Node) bool {
-	return command != nil && (command.Name == "plugin" || command.Group != nil && command.Group.Key == "tasks")
+	return command != nil && (command.Name == "plugin" || command.Name == "init" || command.Group != nil && command.Group.Key == "tasks")
 }
 
 // tidyEnvironment reads variables as clients' configurations and batch files set them: with

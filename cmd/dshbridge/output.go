@@ -16,6 +16,15 @@ import (
 // They escape as JSON does, so JSON that passes through them stays valid and keeps its value.
 var stdout, stderr io.Writer = escapingWriter{os.Stdout}, escapingWriter{os.Stderr}
 
+// warn prints each warning in a line of its own.
+func warn(warnings ...string) {
+	for _, warning := range warnings {
+		if warning != "" {
+			fmt.Fprintln(stderr, "Warning:", oneLine(warning))
+		}
+	}
+}
+
 // dataOut is standard output for an answer or a patch: a pipe or a file gets the exact bytes.
 func dataOut() io.Writer {
 	if stdoutIsTerminal() {

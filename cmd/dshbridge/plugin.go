@@ -34,7 +34,7 @@ func (c pluginCmd) Run(a *app) error {
 	if stem := strings.TrimSuffix(name, filepath.Ext(name)); stem != "" {
 		name = stem
 	}
-	tools, args := newShell(a, nil), pluginFileArgs{name, string(code), c.Session}
+	tools, args := newToolCaller(a), pluginFileArgs{name, string(code), c.Session}
 	r := tools.call(a.ctx, "dsh_plugin_restore", args)
 	if r.Code == "no-session" || r.Code == "many-sessions" { // any will do, since a plugin's tools reach every session
 		if args.SessionID, err = anyOpenSession(a.ctx, tools, filepath.Dir(c.File)); err != nil {
@@ -56,7 +56,7 @@ func (c pluginCmd) Run(a *app) error {
 }
 
 // anyOpenSession gives the newest live session that is not closed, or else makes one in dir.
-func anyOpenSession(ctx context.Context, tools shell, dir string) (string, error) {
+func anyOpenSession(ctx context.Context, tools toolCaller, dir string) (string, error) {
 	listed := tools.call(ctx, "dsh_sessions", toolArgs{})
 	if !listed.OK {
 		return "", errors.New(listed.Error)

@@ -30,7 +30,7 @@ type probeStep struct {
 
 type probe struct {
 	ctx     context.Context
-	tools   shell
+	tools   toolCaller
 	session string
 	failed  bool
 }
@@ -44,7 +44,7 @@ func (probeCmd) Run(a *app) error {
 	defer os.RemoveAll(folder)
 	a.Approvals = "caller" // the probe decides its own approval, which no model can widen
 	a.Brief = false
-	p := &probe{ctx: a.ctx, tools: newShell(a, nil)}
+	p := &probe{ctx: a.ctx, tools: newToolCaller(a)}
 	p.run(folder)
 	if p.session != "" {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(a.ctx), 10*time.Second)
@@ -110,7 +110,7 @@ func (p *probe) step(name, tool string, args toolArgs, judge func(toolResult, *p
 
 func replies(wanted string) func(toolResult, *probeStep) {
 	return func(r toolResult, line *probeStep) {
-		line.CacheReadTokens = &r.Usage.CacheReadTokens
+		line.CacheReadTokens = &r.Usage.CacheRead
 		if strings.Contains(r.AssistantText, wanted) {
 			line.ReplyContains = wanted
 		} else if line.OK {

@@ -7,134 +7,234 @@ import (
 	"fmt"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/alecthomas/kong"
 
+	"dshbridge/dsh"
 	"dshbridge/internal/textfile"
+	"dshbridge/tools/limit"
+	"dshbridge/tools/remedy"
+	"dshbridge/tools/session"
 	"dshbridge/tools/store"
+	"dshbridge/tools/task"
+	"dshbridge/tools/toolchain"
 )
 
+const mostCheckRounds = 10
+
 type runCmd struct {
-	Prompt   []string `arg:"" optional:"" sep:"none" help:"The task. Standard input stands for a last word -, or for all of it."`
+	Prompt   []string `arg:"" optional:"" sep:"none" help:"The task. Standard input stands for a last word -, or for all of it. With --each, what to say before each item."`
+	Each     string   `placeholder:"FILE" help:"Queue one task for each item of a Markdown list, or else for each line; - is standard input. A repeat joins them."`
 	Session  string   `placeholder:"ID" help:"Continue this task or session."`
 	Refresh  bool     `help:"With --session: first merge your present files into the task's copy. The way out of a conflict."`
 	PromptID string   `name:"prompt-id" placeholder:"NAME" help:"Your name for this prompt: a repeat joins the first and sends nothing."`
-	Apply    bool     `help:"Apply the changes of an isolated task, if it ends well."`
+	Apply    bool     `help:"Apply the task's changes, if it ends well."`
+	Detach   bool     `help:"Print the task's id, and leave it running."`
 	newTaskFlags
 	followFlags
 }
 
-// newTaskFlags are the arguments that only dsh_delegate has.
+// newTaskFlags set a task up, and so cannot go with --session.
 type newTaskFlags struct {
-	Dir      string `json:"workspace_path,omitempty" aliases:"workspace-path" placeholder:"DIR" help:"The folder to work in; by default the current one."`
-	ForkFrom string `json:"fork_from,omitempty" placeholder:"ID" help:"Start from this session's folder and cached history."`
-	Isolate  bool   `json:"isolate,omitempty" help:"Work in a private copy of the git checkout."`
+	Dir      string   `aliases:"workspace-path" placeholder:"DIR" help:"The folder to work in; by default the current one."`
+	ForkFrom string   `placeholder:"ID" help:"Start from this session's folder and cached history."`
+	InPlace  bool     `xor:"place" help:"Work in the folder itself, not in a private copy."`
+	Isolate  bool     `xor:"place" help:"Work in a private copy, as by default in a git checkout, or fail."`
+	After    []string `placeholder:"ID" help:"Start when this task has ended well, from its work. May be repeated."`
 
-	Base    string   `json:"base,omitempty" placeholder:"REF" help:"Start the copy from this branch or commit, without uncommitted work."`
-	Include []string `json:"include,omitempty" sep:"none" placeholder:"PATTERN" help:"Ignored files to bring into the copy. May be repeated."`
-	Setup   string   `json:"setup,omitempty" placeholder:"COMMAND" help:"What the agent runs first in the copy, such as npm ci."`
+	Base    string   `placeholder:"REF" help:"Start the copy from this branch or commit, without uncommitted work."`
+	Include []string `sep:"none" placeholder:"PATTERN" help:"Ignored files to bring into the copy. May be repeated."`
+	Setup   string   `placeholder:"COMMAND" help:"What runs in the copy before the agent starts, such as npm ci."`
 
-	CheckCommand string   `json:"check,omitempty" placeholder:"COMMAND" help:"A command that must exit 0, such as the tests."`
-	CheckRounds  *int     `json:"check_rounds,omitempty" placeholder:"N" help:"How often a failed check goes back to the agent: 3 by default."`
-	Protect      []string `json:"protect,omitempty" sep:"none" placeholder:"PATTERN" help:"Files that the task must not change. May be repeated."`
+	CheckCommand string   `placeholder:"COMMAND" help:"A command that must exit 0, such as the tests."`
+	CheckRounds  *int     `placeholder:"N" help:"How often a failed check goes back to the agent: 3 by default."`
+	Protect      []string `sep:"none" placeholder:"PATTERN" help:"Files that the task must not change. May be repeated."`
+	checkPermissionFlag
 
-	Title           string `json:"title,omitempty" help:"The task's name in lists."`
-	Model           string `json:"model,omitempty" help:"By default DSH's own."`
-	Provider        string `json:"provider,omitempty" help:"The model's, if several have it."`
-	ReasoningEffort string `json:"reasoning_effort,omitempty" placeholder:"LEVEL" help:"One that the model offers."`
-	Permission      string `json:"permission,omitempty" placeholder:"LEVEL" help:"read-only, workspace-write or danger-full-access."`
-	Preset          string `json:"preset,omitempty" help:"One of DSH's sets of tools."`
+	Title           string `help:"The task's name in lists."`
+	Model           string `help:"By default DSH's own."`
+	Provider        string `help:"The model's, if several have it."`
+	ReasoningEffort string `placeholder:"LEVEL" help:"One that the model offers."`
+	Permission      string `placeholder:"LEVEL" help:"read-only, workspace-write or danger-full-access."`
+	Preset          string `help:"One of DSH's sets of tools."`
 }
 
-// sendArgs are the arguments of dsh_delegate or of dsh_send_message.
-type sendArgs struct {
-	*newTaskFlags
-	SessionID  string  `json:"session_id,omitempty"`
-	Prompt     string  `json:"prompt"`
-	PromptID   string  `json:"prompt_id,omitempty"`
-	TimeoutS   int     `json:"timeout_s"`
-	Verbose    bool    `json:"verbose"`
-	Refresh    bool    `json:"refresh,omitempty"`
-	MaxSteps   int     `json:"max_steps,omitempty"`
-	MaxMinutes float64 `json:"max_minutes,omitempty"`
-	MaxCostUSD float64 `json:"max_cost_usd,omitempty"`
+type checkPermissionFlag struct {
+	CheckPermission string `placeholder:"LEVEL" help:"danger-full-access runs the check, but not the agent, outside the sandbox. --max-permission must allow it."`
+}
+
+func (f checkPermissionFlag) checkPermission() (string, error) {
+	return oneOf("--check-permission", f.CheckPermission, session.FullAccess)
+}
+
+// oneOf reads a flag that is unset, or one of some words in any letter case.
+func oneOf(flag, written string, choices ...string) (string, error) {
+	choice := strings.ToLower(strings.TrimSpace(written))
+	if choice != "" && !slices.Contains(choices, choice) {
+		return "", remedy.Invalid("%s cannot be %q. Give %s.", flag, written, strings.Join(choices, " or "))
+	}
+	return choice, nil
 }
 
 func (c runCmd) Validate() error {
 	switch {
-	case c.Session != "" && !reflect.ValueOf(c.newTaskFlags).IsZero():
-		return errors.New("--session continues a task as it was set up, so it cannot be used with --dir, --isolate or another flag for a new task")
+	case c.Session != "" && (c.Each != "" || !reflect.ValueOf(c.newTaskFlags).IsZero()):
+		return errors.New("--session continues a task as it was set up, so it cannot be used with --dir, --in-place or another flag for a new task")
 	case c.Refresh && c.Session == "":
 		return errors.New("--refresh needs --session")
-	case c.Apply && !c.Isolate && c.Session == "":
-		return errors.New("--apply needs --isolate: without a copy the changes are made in place")
+	case c.Apply && (c.InPlace || c.ForkFrom != ""):
+		return errors.New("--apply needs a private copy, which --in-place and --fork-from do without")
+	case c.Apply && (c.Detach || c.Each != ""):
+		return errors.New("--apply waits for the task, which --detach and --each do not. Leave it out, and then run dshbridge land")
+	case c.Each != "" && (c.Title != "" || c.JSON):
+		return errors.New("--each names each task after its item and prints their ids, so it cannot be used with --title or --json")
+	case c.Each != "" && slices.Contains(c.Prompt, "-"):
+		return errors.New("to read the items from standard input, give --each -")
 	}
 	return nil
 }
 
 func (c runCmd) Run(a *app, parsed *kong.Context) error {
-	tool, args, err := c.request(a, parsed)
-	if err != nil {
-		return err
-	}
 	f := c.newFollower(a)
-	// Sending is not interrupted, so that there is always a known turn to cancel.
-	sent := f.tools.call(context.WithoutCancel(a.ctx), tool, args)
-	result := f.follow(a.ctx, sent)
-	interrupted := a.ctx.Err() != nil && a.hangUp.Err() == nil // a closed terminal leaves the turn running
-	if interrupted && sent.SessionID != "" && (result.Status == "" || result.TurnPending) {
-		result = f.cancel(context.WithoutCancel(a.ctx), sent)
+	limits, err := limitsGiven(a, parsed)
+	if err != nil {
+		return f.fail(err, c.Session)
 	}
-	// A repeat of a task that is closed by now has no changes, and one whose files could not be read has nothing else.
-	applies := c.Apply && result.OK && (result.NotCopied != nil || c.Isolate && result.Changes != nil)
-	if err := f.report(context.WithoutCancel(a.ctx), result, !applies); err != nil || !applies {
+	if c.Each != "" {
+		return explain(c.queueEach(a, limits), "")
+	}
+	waiter, id, err := c.send(a, limits)
+	if err != nil {
+		return f.fail(err, id)
+	}
+	if c.Detach {
+		return f.detach(waiter)
+	}
+	result, err := f.follow(a.ctx, waiter)
+	if a.ctx.Err() != nil && (err != nil || !result.Turn.Status.Ended()) {
+		result, err = f.interrupt(waiter.Session(), waiter.PromptID())
+	}
+	if err != nil {
+		return f.fail(err, waiter.Session())
+	}
+	if err := f.report(result, !c.Apply); err != nil || !c.Apply {
 		return err
 	}
-	return closeTask(a.ctx, f.tools, stderr, closeArgs{SessionID: result.SessionID, Changes: "apply"})
+	return explain(applyResult(a, result), result.id())
 }
 
-func (c runCmd) request(a *app, parsed *kong.Context) (tool string, args sendArgs, err error) {
-	args = sendArgs{
-		PromptID: c.PromptID, Verbose: true, Refresh: c.Refresh,
-		// A variable is only the default and the ceiling, so it must not beat a project's or a task's lower limit.
-		MaxSteps:   ifOnCommandLine(parsed, "max-steps", a.MaxSteps),
-		MaxMinutes: ifOnCommandLine(parsed, "max-minutes", a.MaxMinutes),
-		MaxCostUSD: ifOnCommandLine(parsed, "max-cost-usd", a.MaxCostUSD),
+// limitsGiven ignores the variables. They are only the default and the ceiling, and must not beat a project's or a task's lower limit.
+func limitsGiven(a *app, parsed *kong.Context) (limits limit.Limits, err error) {
+	if onCommandLine(parsed, "max-minutes") {
+		limits.Minutes = a.MaxMinutes
 	}
-	if args.Prompt, err = c.prompt(a.ctx); err != nil {
-		return "", args, err
-	}
-	if c.Session != "" {
-		if args.SessionID, err = a.sessionID(c.Session); err == nil && c.Apply {
-			err = requireOwnCopy(a.tasks.Store, args.SessionID)
+	if onCommandLine(parsed, "max-steps") {
+		limits.Steps = a.MaxSteps
+		if limits.Steps == 0 {
+			return limits, remedy.Invalid("{max_steps} is 0, but a task always has a limit. Give more than 0, or leave it out.")
 		}
-		return "dsh_send_message", args, err
 	}
-	args.newTaskFlags = &c.newTaskFlags
-	if c.ForkFrom != "" {
-		args.ForkFrom, err = a.sessionID(c.ForkFrom)
-	} else {
-		args.Dir = cmp.Or(c.Dir, ".")
+	if onCommandLine(parsed, "max-cost-usd") {
+		limits.CostUSD = a.MaxCostUSD
+		if limits.CostUSD == 0 {
+			return limits, remedy.Invalid("{max_cost_usd} is 0, but a task always has a limit. Give more than 0, or leave it out for $%d.", limit.DefaultCostUSD)
+		}
 	}
-	return "dsh_delegate", args, err
+	return limits, nil
 }
 
-func ifOnCommandLine[T any](parsed *kong.Context, flag string, value T) (zero T) {
-	if onCommandLine(parsed, flag) {
-		return value
+// send is not interrupted once it has the prompt, so that there is always a known turn to cancel.
+// The id is that of the task which an error is about, if there is one.
+func (c runCmd) send(a *app, limits limit.Limits) (_ *task.Waiter, id string, err error) {
+	text, err := c.prompt(a.ctx)
+	if err != nil {
+		return nil, "", err
 	}
-	return zero
+	ctx := context.WithoutCancel(a.ctx)
+	if c.Session == "" {
+		request, err := c.request(a, limits)
+		if err != nil {
+			return nil, "", err
+		}
+		request.Prompt = text
+		waiter, err := a.tasks.Delegate(ctx, request)
+		if remedy.Of(err) == remedy.RedoOrUndo {
+			id, _ = a.tasks.Repeated(ctx, request)
+		}
+		return waiter, id, err
+	}
+	prompt := task.Prompt{Text: text, ID: c.PromptID, Refresh: c.Refresh, Limits: limits}
+	prompt.Session, err = a.sessionID(c.Session)
+	if err == nil && c.Apply {
+		err = requireOwnCopy(a, prompt.Session)
+	}
+	if err != nil {
+		return nil, c.Session, err
+	}
+	waiter, err := a.tasks.Send(ctx, prompt)
+	return waiter, c.Session, err
+}
+
+// request is a new task, but for its prompt.
+func (c runCmd) request(a *app, limits limit.Limits) (request task.Request, err error) {
+	request = task.Request{
+		PromptID: c.PromptID, Base: strings.TrimSpace(c.Base), After: c.After, Preset: strings.TrimSpace(c.Preset),
+		Session: session.Settings{
+			Title: strings.TrimSpace(c.Title),
+			Model: dsh.Selection{Provider: strings.TrimSpace(c.Provider), Model: strings.TrimSpace(c.Model), Effort: strings.TrimSpace(c.ReasoningEffort)},
+		},
+		Given: toolchain.Settings{
+			Setup: c.Setup, Check: c.CheckCommand, CheckRounds: c.CheckRounds, Protect: c.Protect, Include: c.Include,
+			MaxSteps: limits.Steps, MaxMinutes: limits.Minutes, MaxCostUSD: limits.CostUSD,
+		},
+	}
+	if c.InPlace || c.Isolate || c.Apply {
+		request.Isolate = new(!c.InPlace)
+	}
+	if c.CheckRounds != nil && (*c.CheckRounds < 0 || *c.CheckRounds > mostCheckRounds) {
+		return request, remedy.Invalid("{check_rounds} must be from 0 to %d.", mostCheckRounds)
+	}
+	if request.CheckPermission, err = c.checkPermission(); err != nil {
+		return request, err
+	}
+	request.Session.Permission, err = oneOf("--permission", c.Permission, session.ReadOnly, session.WorkspaceWrite, session.FullAccess)
+	if err != nil {
+		return request, err
+	}
+	if request.ForkFrom, err = a.sessionID(c.ForkFrom); err != nil {
+		return request, err
+	}
+	if c.Dir != "" || c.ForkFrom == "" {
+		request.Folder, err = task.ResolveFolder(cmp.Or(c.Dir, "."))
+	}
+	return request, err
 }
 
 // requireOwnCopy keeps --apply from succeeding for a fork, whose work would stay in its parent's copy.
-func requireOwnCopy(tasks *store.Store, session string) error {
-	task, err := tasks.FindTask(session)
-	if task != nil && !task.Tree.Isolated {
-		return fmt.Errorf("--apply needs a task with a copy of its own, and this one works in %s. Nothing was sent", task.Tree.Workdir)
+func requireOwnCopy(a *app, id string) error {
+	r, err := a.tasks.Find(id)
+	if err == nil && !r.Tree.Isolated {
+		return remedy.Invalid("--apply needs a task with a copy of its own, and this one works in %s. Nothing was sent.", r.Tree.Workdir)
 	}
 	return err
+}
+
+// applyResult lets a repeat succeed whose work is in the checkout already.
+func applyResult(a *app, result followed) error {
+	r := result.Task
+	if r != nil && !r.Tree.Isolated {
+		return fmt.Errorf("nothing was applied, since the task has no copy of its own and worked in %s", r.Tree.Workdir)
+	}
+	if r != nil && (r.Closing.State == store.Applied || r.Closing.Unchanged) {
+		return nil
+	}
+	if state, _ := a.tasks.Store.DeletedCopy(result.Turn.Session); r == nil && state == store.Applied {
+		return nil
+	}
+	return a.close(stderr, result.Turn.Session, store.CloseRequest{Action: store.Apply})
 }
 
 func (c runCmd) prompt(ctx context.Context) (prompt string, err error) {
@@ -143,11 +243,12 @@ func (c runCmd) prompt(ctx context.Context) (prompt string, err error) {
 		if isTerminal(os.Stdin) {
 			fmt.Fprintln(stderr, "Type the task, then Ctrl-D (on Windows, Ctrl-Z and Enter).")
 		}
-		if prompt, err = readInput(ctx); last > 0 {
+		prompt, err = readInput(ctx)
+		if last > 0 {
 			prompt = strings.Join(c.Prompt[:last], " ") + "\n\n" + prompt
 		}
 	} else if inputIsPiped() {
-		fmt.Fprintln(stderr, "Warning: standard input is not sent. To send it after the prompt, end the command with -")
+		warn("standard input is not sent. To send it after the prompt, end the command with -")
 	}
 	if !utf8.ValidString(prompt) {
 		return "", fmt.Errorf("the prompt %w", textfile.ErrEncoding)

@@ -54,7 +54,13 @@ func (u user) bridge(args ...string) []string {
 	return slices.Concat([]string{u.binary, "--base-url", u.host.LaunchURL}, args)
 }
 
-func (u user) result(args ...string) (r toolResult) {
+// printedResult is some of what --json prints.
+type printedResult struct {
+	Status, SessionID, WorkspacePath string
+	Tasks                            []printedResult
+}
+
+func (u user) result(args ...string) (r printedResult) {
 	u.t.Helper()
 	out, _ := u.command(u.bridge(args...)...).Output() // A result that is not ok exits 1.
 	must(u.t, json.Unmarshal(out, &r))

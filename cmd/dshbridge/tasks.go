@@ -9,6 +9,10 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"dshbridge/tools"
+	"dshbridge/tools/supervise"
+	"dshbridge/tools/task"
 )
 
 type tasksCmd struct {
@@ -16,42 +20,49 @@ type tasksCmd struct {
 	JSON bool `name:"json" help:"Print the result of dsh_tasks instead of a table."`
 }
 
-type listedTask struct {
-	SessionID, Title, Source, State, Status, Check string
-	Files, Added, Removed                          int
-	CostUSD                                        *float64
-	UpdatedAt                                      int64
-}
-
 func (c tasksCmd) Run(a *app) error {
-	args := struct {
-		WorkspacePath string `json:"workspace_path,omitempty"`
-		All           bool   `json:"all"`
-	}{checkoutTop(), c.All}
-	result := newShell(a, nil).call(a.ctx, "dsh_tasks", args)
-	if !result.OK {
-		return result.failure("")
+	query := task.Query{Folder: checkoutTop(), Closed: c.All}
+	query.Offline = bool(a.StartDSH) && !a.dshIsRunning(a.ctx)
+	list := a.tasks.List(a.ctx, query)
+	if err := a.ctx.Err(); err != nil {
+		return err
 	}
 	if c.JSON {
-		fmt.Fprintln(stdout, result.text)
+		fmt.Fprintln(stdout, tools.TasksJSON(query, list))
 		return nil
 	}
-	if result.Warning != "" {
-		fmt.Fprintln(stderr, "Warning:", result.Warning)
-	}
 	switch {
-	case len(result.Tasks) > 0:
+	case len(list.Rows) > 0:
 		screen := math.MaxInt
 		if stdoutIsTerminal() {
 			screen, _ = screenSize()
 		}
-		fmt.Fprint(stdout, taskTable(result.Tasks, args.WorkspacePath == "", screen, time.Now()))
+		fmt.Fprint(stdout, taskTable(list.Rows, query.Folder == "", screen, time.Now()))
 	case c.All:
-		fmt.Fprintln(stdout, `No tasks here. To start one: dshbridge run --isolate "…"`)
+		fmt.Fprintln(stdout, `No tasks here. To start one: dshbridge run "…"`)
 	default:
 		fmt.Fprintln(stdout, "No open tasks here. --all lists the closed ones too.")
 	}
+	if query.Offline && len(list.Rows) > 0 {
+		warn("Statuses are as last seen: no DSH answers, and listing tasks does not start one.")
+	}
+	if list.DSHErr != nil {
+		warn("Statuses are as last seen: " + list.DSHErr.Error())
+	}
+	warnOfUnread(list.RecordErr)
+	for _, row := range list.Rows {
+		if row.Warning != "" {
+			warn(shortID(row.Session) + ": " + row.Warning)
+		}
+	}
 	return nil
+}
+
+// warnOfUnread tells of the records that a list of tasks lacks.
+func warnOfUnread(err error) {
+	if err != nil {
+		warn("Some tasks are left out: " + err.Error())
+	}
 }
 
 // checkoutTop is the top of the git checkout that holds the current folder, or empty.
@@ -65,29 +76,32 @@ func checkoutTop() string {
 	return ""
 }
 
-func taskTable(tasks []listedTask, withProject bool, screen int, now time.Time) string {
-	table := [][]string{{"ID", "STATE", "STATUS", "CHECK", "FILES", "COST", "AGE", "PROJECT", "TITLE"}}
+func taskTable(tasks []supervise.Row, withProject bool, screen int, now time.Time) string {
+	table := [][]string{{"ID", "STATE", "STATUS", "WAITS FOR", "CHECK", "FILES", "COST", "AGE", "PROJECT", "TITLE"}}
 	var total float64
 	var unpriced int
 	for _, t := range tasks {
-		files, cost := "-", "-"
+		files := "-"
 		if t.Files > 0 {
 			files = fmt.Sprintf("%d +%d -%d", t.Files, t.Added, t.Removed)
 		}
+		cost := "-"
 		if t.CostUSD != nil {
-			total, cost = total+*t.CostUSD, dollars(*t.CostUSD)
+			total += *t.CostUSD
+			cost = dollars(*t.CostUSD)
 		} else {
 			unpriced++
 		}
 		table = append(table, []string{
-			shortID(t.SessionID), t.State, t.Status, cmp.Or(t.Check, "-"), files, cost,
-			age(now.Sub(time.UnixMilli(t.UpdatedAt))), fitLine(filepath.Base(t.Source), 20), t.Title,
+			shortID(t.Session), string(t.State), string(t.Status), cmp.Or(fitLine(t.WaitingFor.String(), 28), "-"), cmp.Or(string(t.Check), "-"),
+			files, cost, age(now.Sub(time.UnixMilli(t.UpdatedAt))), fitLine(filepath.Base(t.Source), 20), t.Title,
 		})
 	}
 	if !withProject {
-		for i, row := range table {
-			table[i] = slices.Delete(row, len(row)-2, len(row)-1)
-		}
+		dropColumn(table, "PROJECT")
+	}
+	if !slices.ContainsFunc(tasks, func(t supervise.Row) bool { return t.WaitingFor.For != "" }) {
+		dropColumn(table, "WAITS FOR")
 	}
 	summary := count(len(tasks), "task")
 	if unpriced < len(tasks) {
@@ -97,6 +111,13 @@ func taskTable(tasks []listedTask, withProject bool, screen int, now time.Time) 
 		summary += fmt.Sprintf(" for the %d whose cost is known", len(tasks)-unpriced)
 	}
 	return columnsOf(table, screen) + summary + "\n"
+}
+
+func dropColumn(table [][]string, heading string) {
+	column := slices.Index(table[0], heading)
+	for i, row := range table {
+		table[i] = slices.Delete(row, column, column+1)
+	}
 }
 
 // columnsOf aligns a table, and cuts it to the screen so that no row can wrap into a forged one.

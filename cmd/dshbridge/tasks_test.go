@@ -2,7 +2,6 @@ package main
 
 import (
 	"encoding/json"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,15 +11,21 @@ import (
 
 	"github.com/alecthomas/kong"
 
+	"dshbridge/dsh"
 	"dshbridge/dsh/dshtest"
 	"dshbridge/tools"
+	"dshbridge/tools/store"
+	"dshbridge/tools/supervise"
 )
 
 func TestTaskTable(t *testing.T) {
 	now := time.Now()
-	tasks := []listedTask{
-		{"session-0b6e2c1a-5a61", "修复\n\x1b[2J it", "/home/me/shop", "open", "check-failed", "failed", 2, 10, 3, new(0.0123), now.Add(-3 * time.Hour).UnixMilli()},
-		{"session-77aa00bb-0000", "", "/home/me/博客", "applied", "completed", "", 0, 0, 0, nil, now.UnixMilli()},
+	tasks := []supervise.Row{
+		{
+			Session: "session-0b6e2c1a-5a61", Title: "修复\n\x1b[2J it", Source: "/home/me/shop", State: store.Open, Status: supervise.CheckFailed, Check: store.Failed,
+			Totals: store.Totals{Files: 2, Added: 10, Removed: 3}, CostUSD: new(0.0123), UpdatedAt: now.Add(-3 * time.Hour).UnixMilli(),
+		},
+		{Session: "session-77aa00bb-0000", Source: "/home/me/博客", State: store.Applied, Status: dsh.Completed, UpdatedAt: now.UnixMilli()},
 	}
 	want := `ID        STATE    STATUS        CHECK   FILES     COST     AGE  PROJECT  TITLE
 0b6e2c1a  open     check-failed  failed  2 +10 -3  $0.0123  3h   shop     修复 \u001b[2J it
@@ -38,6 +43,9 @@ func TestTaskTable(t *testing.T) {
 	if got := taskTable(tasks, true, 80, now); !strings.HasPrefix(got, want) {
 		t.Errorf("on a narrow screen:\n%s", got)
 	}
+	tasks[0].Status = supervise.Blocked
+	tasks[0].WaitingFor = supervise.Waiting{For: supervise.ForTasks, Tasks: []string{tasks[1].Session}}
+	mentions(t, taskTable(tasks, false, 200, now), "STATUS     WAITS FOR  CHECK", "blocked    77aa00bb   failed", "completed  -          -")
 }
 
 func TestRunHasAFlagForEachArgumentOfDelegate(t *testing.T) {
@@ -81,21 +89,10 @@ func TestDoctorDoesNotRunInPlaceOfACommandOnATask(t *testing.T) {
 	}
 }
 
-func TestNextStepsGiveTheAgentsWordsNoLineOfTheirOwn(t *testing.T) {
-	var r toolResult
-	const result = `{"error":"a\nFORGED","warning":"a\nFORGED","check":{"output":"%sFORGED\nFORGED"},"pendingQuestions":[{"questions":[{"question":"a\nFORGED"}]}]}`
-	if err := json.Unmarshal(fmt.Appendf(nil, result, strings.Repeat(".", 500)), &r); err != nil {
-		t.Fatal(err)
-	}
-	if got := nextSteps(r, true); strings.Count(got, "FORGED") != 5 || strings.Contains(got, "\nFORGED") || strings.Contains(got, strings.Repeat(".", 500)) {
-		t.Errorf("got:%s", got)
-	}
-}
-
 func TestACeilingInTheEnvironmentRaisesNoLimit(t *testing.T) {
 	u := newUser(t)
 	must(t, os.WriteFile(filepath.Join(u.dir, ".dshbridge.yaml"), []byte("max_steps: 1\n"), 0o600))
-	run := func(want string, args ...string) (r toolResult) {
+	run := func(want string, args ...string) (r printedResult) {
 		t.Helper()
 		cmd := u.command(u.bridge(append(args, "--json", dshtest.Script(dshtest.Bash("true"), dshtest.Say("done")))...)...)
 		cmd.Env = append(cmd.Env, "DSH_MCP_MAX_STEPS=100")

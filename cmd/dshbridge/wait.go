@@ -1,113 +1,150 @@
 package main
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"strings"
-	"time"
+	"slices"
+
+	"dshbridge/dsh"
+	"dshbridge/tools/task"
 )
 
 type waitCmd struct {
-	taskArg
-	PromptID string `name:"prompt-id" placeholder:"NAME" help:"This prompt, rather than the running or the last one."`
+	IDs      []string `arg:"" optional:"" name:"id" sep:"none" help:"The tasks' ids, or any unique start of each. By default this checkout's unfinished tasks, or outside one all."`
+	PromptID string   `name:"prompt-id" placeholder:"NAME" help:"This prompt, rather than the running or the last one."`
 	followFlags
+}
+
+func (c waitCmd) Validate() error {
+	if c.PromptID != "" && len(c.IDs) != 1 {
+		return errors.New("--prompt-id needs the id of one task")
+	}
+	return nil
 }
 
 func (c waitCmd) Run(a *app) error {
-	session, err := a.sessionID(c.ID)
-	if err != nil {
-		return err
-	}
 	f := c.newFollower(a)
-	ctx := context.WithoutCancel(a.ctx)
-	found := f.look(ctx, toolResult{SessionID: session, PromptID: c.PromptID}, true)
-	result := f.follow(a.ctx, found)
-	if a.ctx.Err() != nil && found.TurnPending {
-		result = f.look(ctx, found, true)
+	sessions, err := c.sessions(a)
+	switch {
+	case err != nil:
+		return f.fail(err, "")
+	case len(c.IDs) == 1:
+		return f.waitForOne(sessions[0], c.PromptID)
+	case len(sessions) == 0:
+		fmt.Fprintln(stderr, commands("No task is unfinished here. To list them:", "tasks"))
+		return nil
 	}
-	return f.report(ctx, result, true)
+	return f.waitForAll(sessions)
 }
 
-// followFlags say how run and wait follow a prompt, and what they print.
-type followFlags struct {
-	JSON     bool     `name:"json" help:"Print the whole result instead of the answer."`
-	Verbose  bool     `help:"Print all that the agent said, in spite of --brief."`
-	TimeoutS *seconds `name:"timeout-s" placeholder:"SECONDS" help:"Stop waiting after this long. The turn goes on."`
-	Ask      bool     `name:"auto-respond-approvals" default:"true" negatable:"" help:"Ask for approvals and answers at the terminal."`
-}
-
-// A follower waits for a prompt at a terminal.
-type follower struct {
-	followFlags
-	tools  shell
-	screen *terminal
-	brief  bool
-	start  time.Time
-}
-
-func (flags followFlags) newFollower(a *app) *follower {
-	f := &follower{followFlags: flags, screen: newTerminal(), brief: bool(a.Brief) && !flags.Verbose, start: time.Now()}
-	if a.Approvals == "caller" { // the terminal still shows what is pending
-		a.Approvals, f.Ask = "auto", false
-	}
-	f.screen.interactive = f.screen.interactive && f.Ask
-	f.tools = newShell(a, f.screen)
-	return f
-}
-
-// follow waits until a prompt has ended, or needs a decision that nobody here can make.
-func (f *follower) follow(ctx context.Context, prompt toolResult) toolResult {
-	result := prompt
-	for again := result.TurnPending; again && ctx.Err() == nil; again = result.Status == "running" {
-		left := longestWait
-		if f.TimeoutS != nil {
-			left = min(left, time.Duration(*f.TimeoutS)-time.Since(f.start))
+func (c waitCmd) sessions(a *app) (sessions []string, err error) {
+	for _, id := range c.IDs {
+		session, err := a.sessionID(id)
+		if err != nil {
+			return nil, err
 		}
-		if left <= 0 {
-			break
-		}
-		result = f.tools.call(ctx, "dsh_wait_turn", toolArgs{SessionID: prompt.SessionID, PromptID: prompt.PromptID, TimeoutS: new(left.Seconds()), Verbose: true})
-	}
-	return result
-}
-
-// look gets a prompt's result as it stands.
-func (f *follower) look(ctx context.Context, prompt toolResult, verbose bool) toolResult {
-	return f.tools.call(ctx, "dsh_wait_turn", toolArgs{SessionID: prompt.SessionID, PromptID: prompt.PromptID, TimeoutS: new(0.0), Verbose: verbose})
-}
-
-func (f *follower) cancel(ctx context.Context, prompt toolResult) toolResult {
-	f.screen.say("Cancelling the turn…")
-	if cancelled := f.tools.call(ctx, "dsh_cancel_turn", toolArgs{SessionID: prompt.SessionID, PromptID: prompt.PromptID}); !cancelled.OK {
-		return cancelled
-	}
-	return f.look(ctx, prompt, true)
-}
-
-// report prints the answer to standard output, and all else to standard error. It fails unless the result is ok.
-func (f *follower) report(ctx context.Context, result toolResult, withNextSteps bool) error {
-	f.screen.clear()
-	shown, answer := result, result.AssistantText
-	if f.brief && result.Status != "" {
-		if brief := f.look(ctx, result, false); brief.Status == result.Status {
-			shown, answer = brief, brief.FinalText
+		if !slices.Contains(sessions, session) {
+			sessions = append(sessions, session)
 		}
 	}
-	if f.JSON {
-		fmt.Fprintln(stdout, shown.text)
-	} else if answer != "" {
-		fmt.Fprintln(dataOut(), strings.TrimSuffix(answer, "\n"))
+	if len(c.IDs) > 0 {
+		return sessions, nil
 	}
-	if result.Status == "" {
-		return result.failure(result.SessionID)
+	tasks, err := a.tasks.Records(task.Query{Folder: checkoutTop()})
+	warnOfUnread(err)
+	for _, r := range tasks {
+		if r.OpenPrompt() != nil {
+			sessions = append(sessions, r.Session)
+		}
 	}
-	line := closingLine(result, time.Since(f.start))
-	if withNextSteps {
-		line += nextSteps(result, f.screen.unanswered.Load())
+	return sessions, nil
+}
+
+func (f *follower) waitForOne(session, promptID string) error {
+	waiter, err := f.tasks.Await(f.ctx, session, promptID)
+	if err != nil {
+		return f.fail(err, session)
 	}
-	f.screen.say(line)
-	if !result.OK {
+	result, err := f.follow(f.ctx, waiter)
+	if err != nil && f.ctx.Err() != nil {
+		result, err = f.look(session, waiter.PromptID())
+	}
+	if err != nil {
+		return f.fail(err, session)
+	}
+	return f.report(result, true)
+}
+
+// waitForAll reports each task as it ends. A decision that nobody here can make ends the wait, since the others may wait for it too.
+func (f *follower) waitForAll(sessions []string) error {
+	f.options.Many = true
+	total := len(sessions)
+	completed := 0
+	for goesOn := true; goesOn && len(sessions) > 0; {
+		stopped, err := f.nextToStop(sessions)
+		if err != nil && f.ctx.Err() == nil {
+			return f.fail(err, "")
+		}
+		goesOn = len(stopped) > 0
+		for _, result := range stopped {
+			sessions = slices.DeleteFunc(sessions, func(session string) bool { return session == result.Turn.Session })
+			goesOn = goesOn && !needsDecision(result.Turn.Status)
+			if f.reportAmongOthers(result) == nil {
+				completed++
+			}
+		}
+	}
+	summary := fmt.Sprintf("%d of %s completed.", completed, count(total, "task"))
+	if len(sessions) > 0 {
+		summary += commands(fmt.Sprintf(" %d still going on. To list them:", len(sessions)), "tasks")
+	} else if completed > 0 {
+		summary += commands(" To review those with a copy, and to apply each that passes:", "diff ID", "land")
+	}
+	f.screen.say(summary)
+	if completed < total {
 		return errReported
 	}
 	return nil
+}
+
+// nextToStop returns the prompts that are no longer running, as soon as there is one or the time is up.
+func (f *follower) nextToStop(sessions []string) (stopped []followed, err error) {
+	waiters, err := f.tasks.AwaitAll(f.ctx, sessions, "")
+	if err != nil {
+		return nil, err
+	}
+	first, err := f.follow(f.ctx, waiters...)
+	if err != nil || first.Turn.Status == dsh.Running {
+		return nil, err
+	}
+	others := first.Others
+	first.Others = nil
+	stopped = append(stopped, first)
+	for _, other := range others {
+		if !other.Status.Ended() {
+			continue
+		}
+		result, err := f.look(other.Session, other.PromptID)
+		if err != nil {
+			return nil, err
+		}
+		stopped = append(stopped, result)
+	}
+	return stopped, nil
+}
+
+func (f *follower) reportAmongOthers(result followed) error {
+	f.screen.clear()
+	if !f.json {
+		heading := result.id()
+		if result.Task != nil {
+			heading = label(result.Task)
+		}
+		fmt.Fprintln(stdout, "==>", heading)
+	}
+	return f.report(result, false)
+}
+
+func needsDecision(status dsh.Status) bool {
+	return status == dsh.AwaitingApproval || status == dsh.AwaitingAnswer
 }

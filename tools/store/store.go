@@ -58,6 +58,9 @@ func (s *Store) TrialDir(checkout string) string {
 	return filepath.Join(s.TrialsDir(), Digest(checkout)[:12])
 }
 
+// TryDir is where the settings of one checkout are tried, without a task.
+func (s *Store) TryDir(checkout string) string { return s.copies("try-" + Digest(checkout)[:12]) }
+
 // taskDirs are the folders that may hold tasks.
 func (s *Store) taskDirs() []string {
 	dirs := []string{s.work("tasks")}

@@ -194,9 +194,12 @@ func (w *worker) hasTurnBegun(ctx context.Context, f Facts) bool {
 	return len(now) > 0 && len(before) > 0 && now[len(now)-1].Number > before[len(before)-1].Number
 }
 
+// commandVariables are for setup and the check. CI keeps a test from reusing the user's dev server.
+func commandVariables() map[string]string { return map[string]string{"CI": "1"} }
+
 // runCommand has DSH run a command on a site's cache, and stops it if the record comes to say so.
 func (w *worker) runCommand(ctx context.Context, command check.Command, site toolchain.Site, isCancelled func(*store.Record) bool) (check.Result, error) {
-	command.Env = map[string]string{"CI": "1"} // so that no test reuses the user's dev server
+	command.Env = commandVariables()
 	if site.Landing || NeedsCache(w.record) {
 		variables, err := w.Pool().Lend(ctx, site)
 		if err != nil {

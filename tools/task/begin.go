@@ -146,14 +146,7 @@ func (m *Manager) begin(ctx context.Context, request Request) (string, error) {
 	}
 	r := &store.Record{Created: time.Now(), Bridge: m.Bridge, Closing: store.Closing{State: store.Open}}
 	r.Title = cmp.Or(request.Session.Title, clip.OneLine(request.Prompt))
-	plan := m.planInFolder
-	if request.ForkFrom != "" {
-		plan = m.planFork
-	}
-	if err := plan(ctx, request, r); err != nil {
-		return "", err
-	}
-	if err := m.allowCheckPermission(request, r); err != nil {
+	if err := m.plan(ctx, request, r); err != nil {
 		return "", err
 	}
 	dir, err := m.Store.NewDir()
@@ -166,6 +159,18 @@ func (m *Manager) begin(ctx context.Context, request Request) (string, error) {
 		return "", err
 	}
 	return r.Session, nil
+}
+
+// plan gives a record its source and its settings, and makes nothing.
+func (m *Manager) plan(ctx context.Context, request Request, r *store.Record) error {
+	plan := m.planInFolder
+	if request.ForkFrom != "" {
+		plan = m.planFork
+	}
+	if err := plan(ctx, request, r); err != nil {
+		return err
+	}
+	return m.allowCheckPermission(request, r)
 }
 
 func (m *Manager) planInFolder(ctx context.Context, request Request, r *store.Record) error {

@@ -34,13 +34,7 @@ type List struct {
 // List changes nothing. It reads the records, DSH's list of sessions, and the files of the tasks that would show a pass.
 func (m *Manager) List(ctx context.Context, query Query) (list List) {
 	var tasks []*store.Record
-	tasks, list.RecordErr = m.Store.List()
-	within := m.sourceOf(query.Folder)
-	tasks = slices.DeleteFunc(tasks, func(r *store.Record) bool {
-		isElsewhere := within != "" && !folder.Contains(within, m.Host(r).Tree.Source)
-		isClosed := r.IsClosed() || m.Host(r).IsClosed()
-		return isElsewhere || isClosed && !query.Closed
-	})
+	tasks, list.RecordErr = m.Records(query)
 	var sessions map[string]dsh.Listed
 	if !query.Offline && len(tasks) > 0 {
 		sessions, list.DSHErr = m.sessionsByID(ctx)
@@ -59,6 +53,19 @@ func (m *Manager) List(ctx context.Context, query Query) (list List) {
 		return cmp.Or(cmp.Compare(b.Urgency(), a.Urgency()), cmp.Compare(b.UpdatedAt, a.UpdatedAt), cmp.Compare(a.Session, b.Session))
 	})
 	return list
+}
+
+// Records returns the tasks of a query, oldest first. The error names those that are left out.
+func (m *Manager) Records(query Query) ([]*store.Record, error) {
+	tasks, err := m.Store.List()
+	within := m.sourceOf(query.Folder)
+	tasks = slices.DeleteFunc(tasks, func(r *store.Record) bool {
+		isElsewhere := within != "" && !folder.Contains(within, m.Host(r).Tree.Source)
+		isClosed := r.IsClosed() || m.Host(r).IsClosed()
+		return isElsewhere || isClosed && !query.Closed
+	})
+	slices.SortFunc(tasks, func(a, b *store.Record) int { return a.Created.Compare(b.Created) })
+	return tasks, err
 }
 
 func (m *Manager) sessionsByID(ctx context.Context) (map[string]dsh.Listed, error) {

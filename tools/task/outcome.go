@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"dshbridge/dsh"
+	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/internal/price"
 	"dshbridge/tools/store"
 	"dshbridge/tools/supervise"
@@ -47,7 +48,13 @@ func WaitFor(ctx context.Context, wait *turn.Wait, withChanges bool, waiters ...
 	ctx, cancel := context.WithTimeout(ctx, wait.TimeLeft())
 	defer cancel()
 	first := slices.IndexFunc(waiters, func(w *Waiter) bool { return w.Session() == report.Turn.Session })
-	return report, waiters[first].outcome(ctx, withChanges || report.Turn.Status.Ended()), nil
+	outcome := waiters[first].outcome(ctx, withChanges || report.Turn.Status.Ended())
+	now := report.Session.Projections.WorkingDirectory()
+	if r := outcome.Task; r != nil && !r.IsClosed() && now != "" && !folder.Same(now, r.Tree.Workdir) {
+		outcome.Warnings = append(outcome.Warnings, "The agent moved to "+now+
+			". Work outside the task's folder, or in a git worktree, is not among its changes and is never applied.")
+	}
+	return report, outcome, nil
 }
 
 // outcome goes with the turn that Wait last returned.

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 
+	"dshbridge/tools/internal/folder"
 	"dshbridge/tools/remedy"
 	"dshbridge/tools/store"
 	"dshbridge/tools/supervise"
@@ -54,6 +55,9 @@ func (m *Manager) Find(id string) (*store.Record, error) {
 	}
 	return r, err
 }
+
+// ResolveFolder makes a Request's folder of a path as a person writes it.
+func ResolveFolder(written string) (string, error) { return folder.Resolve(written, false) }
 
 func noTask(id string) error {
 	return remedy.New(remedy.CodeNoTask, remedy.ListTasks, "%q is no task, or one that has been deleted.", id)

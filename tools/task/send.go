@@ -143,7 +143,7 @@ func (m *Manager) join(ctx context.Context, r *store.Record, p Prompt) (*Waiter,
 	isLost := first != nil && first.Ending != nil && first.Ending.Lost
 	if first != nil && !isLost && first.ID() == p.ID && first.Digest != "" {
 		if first.Digest != store.Digest(p.Text) {
-			return nil, dsh.Errorf(dsh.CodePromptIDTaken, "prompt_id %q already names another prompt in session %s, so nothing was sent.", p.ID, p.Session)
+			return nil, remedy.New(dsh.CodePromptIDTaken, remedy.NewPromptID, "{prompt_id} %q already names another prompt in session %s, so nothing was sent.", p.ID, p.Session)
 		}
 		return m.waiter(r, p.ID), nil
 	}

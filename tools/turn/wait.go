@@ -54,6 +54,8 @@ type Options struct {
 	Many            bool // the caller gave a list of sessions
 
 	OnStart func(*Wait, []Waiter) // if set, is told which turns the wait is for
+	// Show, if set, is given each state of a running turn, in place of the caller's progress.
+	Show func(turn dsh.Turn, waitingFor string)
 }
 
 // A Wait is one call's waiting.
@@ -137,10 +139,14 @@ func (w *Wait) follow(ctx, waitCtx context.Context, waiter Waiter, stop func()) 
 	if w.Many {
 		progress.prefix = waiter.Session() + ": "
 	}
+	show := progress.show
+	if w.Show != nil {
+		show = w.Show
+	}
 	var blocked *time.Timer
 	turn, err := waiter.Wait(ctx, waitCtx, func(turn dsh.Turn) bool {
 		if turn.Status == dsh.Running && waitCtx.Err() == nil {
-			progress.show(turn, waiter.WaitingFor())
+			show(turn, waiter.WaitingFor())
 		}
 		if isBlocked := turn.Pending.Status() != dsh.Running; isBlocked && blocked == nil {
 			blocked = time.AfterFunc(blockedGrace, stop)

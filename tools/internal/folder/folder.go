@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"dshbridge/dsh"
+	"dshbridge/tools/remedy"
 )
 
 // Resolve makes an absolute path of one as a caller writes it, and checks it: DSH would create it.
@@ -19,19 +19,19 @@ func Resolve(written string, mustBeAbsolute bool) (string, error) {
 	if rest, found := strings.CutPrefix(path, "~"); found && (rest == "" || os.IsPathSeparator(rest[0])) {
 		home, err := os.UserHomeDir()
 		if err != nil {
-			return "", dsh.Errorf(dsh.CodeInvalid, "cannot expand ~ in %q (%v). Give an absolute path.", written, err)
+			return "", remedy.Invalid("cannot expand ~ in %q (%v). Give an absolute path.", written, err)
 		}
 		path = home + rest
 	}
 	if path == "" || mustBeAbsolute && !filepath.IsAbs(path) {
-		return "", dsh.Errorf(dsh.CodeInvalid, "workspace_path %q does not say where the folder is. Give an absolute path.", written)
+		return "", remedy.Invalid("{workspace_path} %q does not say where the folder is. Give an absolute path.", written)
 	}
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return "", err
 	}
 	if !Exists(path) {
-		return "", dsh.Errorf(dsh.CodeInvalid, "workspace_path %s is not an existing folder. Check the path; nothing was created.", path)
+		return "", remedy.Invalid("{workspace_path} %s is not an existing folder. Check the path; nothing was created.", path)
 	}
 	return path, nil
 }
