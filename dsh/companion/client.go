@@ -85,12 +85,21 @@ func (c *Client) Connect(ctx context.Context, baseURL string) (*Conn, error) {
 }
 
 // ConnectFull is Connect for the plugin calls, which the companion for commands only does not relay.
+// It upgrades a companion of another build.
 func (c *Client) ConnectFull(ctx context.Context, baseURL string) (*Conn, error) {
 	conn, err := c.Connect(ctx, baseURL)
-	if err == nil && !conn.Full() {
+	switch {
+	case err != nil:
+		return nil, err
+	case !conn.Full():
 		return nil, commandsOnly.err()
+	case !conn.Outdated():
+		return conn, nil
 	}
-	return conn, err
+	if _, err := c.Ensure(ctx, baseURL); err != nil {
+		return nil, err
+	}
+	return c.Connect(ctx, baseURL)
 }
 
 // find pings baseURL with the secret of each discovery file. It gives nil and no error if none of them fits.

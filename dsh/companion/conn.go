@@ -34,7 +34,6 @@ const (
 	CodeTimeout     = "timeout"               // DSH is well, and the operation has not ended
 	CodeNoAnswer    = "unreachable"           // the operation may have run
 	CodeRefused     = "refused"               // DSH threw, and gave no reason of its own
-	CodeOutdated    = "companion-outdated"    // nothing ran: the installed companion lacks the operation
 	CodeToolFailed  = "tool-failed"           // a plugin's tool gave an error
 	CodeUnsupported = "unsupported"           // nothing ran: this DSH has no way to do it
 	CodeNoSandbox   = "no-sandbox"            // nothing ran: DSH cannot confine a command
@@ -97,10 +96,6 @@ func call[T any](ctx context.Context, c *Conn, op string, a args, limit time.Dur
 	}
 	if reply.Error.Reason == CodeTimeout {
 		return reply.Value, &Error{CodeTimeout, fmt.Sprintf("DSH did not finish the %s call within %v", op, limit)}
-	}
-	if reply.Error.Reason == CodeUnsupported && c.Outdated() {
-		return reply.Value, &Error{CodeOutdated, "the companion in DSH is from an earlier dshbridge, and cannot do this: " +
-			"run `dshbridge install` to upgrade it (DSH needs no restart, and running plugins go on)"}
 	}
 	return reply.Value, refusal(reply.Error.Reason, reply.Error.Message)
 }

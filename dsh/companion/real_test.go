@@ -48,12 +48,9 @@ func TestARunningDSHFollowsTheInstaller(t *testing.T) {
 	wantStatus(t, in, Outdated)
 	session := startPlugin(t, host, "return { apply() {} }")
 
-	if installed, err := in.Ensure(ctx, host.URL); installed || err != nil {
-		t.Fatalf("an upgrade gave %v, %v", installed, err)
-	}
-	wantStatus(t, in, Answering)
-	conn, err := in.Connect(ctx, host.URL)
+	conn, err := in.ConnectFull(ctx, host.URL)
 	must(t, err)
+	wantStatus(t, in, Answering)
 	if _, err := conn.CallTool(ctx, session, "bash", nil); !HasCode(err, "not-a-plugin-tool") {
 		t.Errorf("after the upgrade: %v", err)
 	}
