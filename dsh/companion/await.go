@@ -48,12 +48,16 @@ func (in Installer) awaitLoad(ctx context.Context, name string) error {
 	case loaded:
 		in.say("The companion answers at %s.", at)
 	case limit == loadLimit:
-		return fmt.Errorf("the companion is installed in %s, but the DSH at %s has not loaded it: check that this is its home "+
-			"(--dsh-home) and that it runs on this machine, and look for an error in its output", in.home, root(in.BaseURL))
+		return in.notLoaded()
 	default:
 		in.say("No running DSH was found for the profile %s. The companion loads when one starts.", in.Profile)
 	}
 	return nil
+}
+
+func (in Installer) notLoaded() error {
+	return fmt.Errorf("the DSH at %s has not loaded the companion from %s: check that this is its home "+
+		"(--dsh-home) and that it runs on this machine, and look for an error in its output", root(in.BaseURL), in.home)
 }
 
 // unloadOther takes the row out while a DSH runs any module but the named one, since DSH 0.2 does not import a live row again.
@@ -86,9 +90,11 @@ func (in Installer) unloadOther(ctx context.Context, name string) error {
 	return err
 }
 
+const upgradePrefix = "upgrading-"
+
 // upgradeNote is the file that names a profile's module while its row is out.
 func (c *Client) upgradeNote(profile string) string {
-	return filepath.Join(recordsDir(c.home), "upgrading-"+profile)
+	return filepath.Join(recordsDir(c.home), upgradePrefix+profile)
 }
 
 // awaitUnload waits until no DSH on the home has the companion. If another profile has it too,

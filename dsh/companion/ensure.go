@@ -8,7 +8,10 @@ import (
 	"net"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
+	"time"
 )
 
 // Ensure makes the DSH at baseURL, which must be running, load this build's companion. If there is none, it installs the
@@ -51,22 +54,61 @@ func (c *Client) ensureIn(ctx context.Context, baseURL string, profiles []string
 	if state.Status == Disabled || state.Status == TooNew {
 		return false, state.err()
 	}
+	var failure error
 	for _, profile := range profiles {
 		in := Installer{Client: c, Profile: profile, BaseURL: baseURL, Out: io.Discard}
-		had := c.lastModule(profile)
-		m := commandsModule()
-		if had != "" && isFull(had) {
-			m = fullModule()
+		isNew := c.lastModule(profile) == ""
+		failure = in.load(ctx, isNew)
+		if failure == nil {
+			return isNew, nil
 		}
-		if err := in.installLocked(ctx, m); err != nil {
-			return false, err
-		}
-		ready, err := c.answersUpToDate(ctx, baseURL)
-		if ready || err != nil {
-			return ready && had == "", err
+		if ctx.Err() != nil {
+			return false, failure
 		}
 	}
-	return false, c.stateFromFiles(baseURL).err()
+	_ = writeFile(c.failureNote(), root(baseURL)) // It only saves time.
+	return false, failure
+}
+
+// load has the DSH at BaseURL load this build's companion. If it does not, a new row is taken out again.
+func (in Installer) load(ctx context.Context, isNew bool) error {
+	m := commandsModule()
+	if !isNew && isFull(in.lastModule(in.Profile)) {
+		m = fullModule()
+	}
+	failure := in.installLocked(ctx, m)
+	ready, err := in.answersUpToDate(ctx, in.BaseURL)
+	if ready || err != nil {
+		return err
+	}
+	if failure == nil {
+		failure = in.notLoaded()
+	}
+	if isNew && in.lastModule(in.Profile) != "" && in.rewrite("") == nil {
+		_ = in.sweep("")
+	}
+	return failure
+}
+
+// retryAfter is how long EnsureOnce goes by an earlier failure.
+const retryAfter = 24 * time.Hour
+
+// failureNote is the file that names the address at which the companion last failed to load.
+func (c *Client) failureNote() string { return filepath.Join(recordsDir(c.home), "not-loaded") }
+
+// EnsureOnce is Ensure for work that can do without the companion. It takes many seconds to find
+// that a DSH does not load it, so after such a failure this fails at once.
+func (c *Client) EnsureOnce(ctx context.Context, baseURL string) (installed bool, err error) {
+	note, err := os.Stat(c.failureNote())
+	failedAt, _ := os.ReadFile(c.failureNote())
+	if err != nil || time.Since(note.ModTime()) > retryAfter || string(failedAt) != root(baseURL) {
+		return c.Ensure(ctx, baseURL)
+	}
+	ready, err := c.answersUpToDate(ctx, baseURL)
+	if ready || err != nil {
+		return false, err
+	}
+	return false, &Error{CodeUnavailable, "the DSH at " + root(baseURL) + " did not load the companion when that was last tried: run `dshbridge install`"}
 }
 
 func (c *Client) answersUpToDate(ctx context.Context, baseURL string) (bool, error) {
@@ -124,7 +166,7 @@ func (c *Client) lastModule(profile string) string {
 
 // AwaitInstaller returns once no process is changing the companion, which does not answer during an upgrade.
 func (c *Client) AwaitInstaller(ctx context.Context) error {
-	if !c.EverInstalled() {
+	if !c.Present() {
 		return nil
 	}
 	unlock, err := c.lockHome(ctx)
@@ -134,8 +176,10 @@ func (c *Client) AwaitInstaller(ctx context.Context) error {
 	return err
 }
 
-// EverInstalled reports whether the home has had a companion. If not, it has no commands and no variables.
-func (c *Client) EverInstalled() bool {
-	_, err := os.Stat(recordsDir(c.home))
-	return c.home != "" && err == nil
+// Present reports whether the home has a companion, if only in the midst of an upgrade. If not, it has no commands and no variables.
+func (c *Client) Present() bool {
+	rows, _ := installedRows(c.home)
+	entries, _ := os.ReadDir(recordsDir(c.home))
+	isUpgrading := slices.ContainsFunc(entries, func(entry os.DirEntry) bool { return strings.HasPrefix(entry.Name(), upgradePrefix) })
+	return c.home != "" && (len(rows) > 0 || isUpgrading || len(readRecords(c.home)) > 0)
 }

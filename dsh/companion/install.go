@@ -171,6 +171,7 @@ func (in Installer) sweep(keep string) error {
 	rows, sure := installedRows(in.home)
 	if !in.DryRun {
 		_ = os.Remove(in.upgradeNote(in.Profile)) // There is one only after an upgrade.
+		_ = os.Remove(in.failureNote())
 	}
 	if !sure {
 		return nil

@@ -3,6 +3,7 @@ package companion
 import (
 	"io/fs"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -234,4 +235,23 @@ func TestEnsureKeepsAFullCompanionFullThoughItsUpgradeWasCutShort(t *testing.T) 
 		t.Errorf("after an uninstall: %v, %v", installed, err)
 	}
 	wantStatus(t, in, CommandsOnly)
+}
+
+// Only Desktop has run in this home, so the wait for it is short.
+func TestADSHOfAnotherHomeIsLeftNothingAndWaitedForOnce(t *testing.T) {
+	t.Parallel()
+	client := New(t.TempDir(), time.Minute)
+	path := patchPath(client.home, DesktopProfile)
+	must(t, writeFile(path, userRows))
+	must(t, writeFile(filepath.Join(filepath.Dir(path), "package.json"), "{}"))
+	other := httptest.NewServer(http.NotFoundHandler())
+	defer other.Close()
+
+	_, err := client.EnsureOnce(t.Context(), other.URL)
+	wantError(t, err, "--dsh-home")
+	if read(t, path) != userRows || present(client.home, commandsModule()) || client.Present() {
+		t.Errorf("the companion is left, and the patch file is\n%s", read(t, path))
+	}
+	_, err = client.EnsureOnce(t.Context(), other.URL)
+	wantError(t, err, "last tried")
 }

@@ -48,6 +48,14 @@ func (r Runner) Prepare(ctx context.Context) (installed bool, err error) {
 	return r.Companion.Ensure(ctx, r.DSH.URL())
 }
 
+// PrepareOnce is Prepare for work that can do without commands and variables. It fails at once where Prepare has lately failed.
+func (r Runner) PrepareOnce(ctx context.Context) (installed bool, err error) {
+	if err := r.reach(ctx); err != nil {
+		return false, err
+	}
+	return r.Companion.EnsureOnce(ctx, r.DSH.URL())
+}
+
 // reach settles DSH's address, and starts DSH if the bridge is to.
 func (r Runner) reach(ctx context.Context) error {
 	if r.DSH.Connected() {
@@ -95,7 +103,7 @@ func (r Runner) Run(ctx context.Context, command Command) (Result, error) {
 
 // Stop ends a session's running commands with their children, and returns when they are gone.
 func (r Runner) Stop(ctx context.Context, session string) error {
-	if !r.Companion.EverInstalled() {
+	if !r.Companion.Present() {
 		return nil
 	}
 	for {
@@ -109,7 +117,7 @@ func (r Runner) Stop(ctx context.Context, session string) error {
 // SetVariables gives variables to the agents' own shell calls in a session's folder, in place of any given before.
 // Nil removes them. They survive a restart of DSH and an upgrade of the companion. A [Command] gets only its own Env.
 func (r Runner) SetVariables(ctx context.Context, session string, env map[string]string) error {
-	if len(env) == 0 && !r.Companion.EverInstalled() {
+	if len(env) == 0 && !r.Companion.Present() {
 		return nil
 	}
 	return r.inSession(ctx, session, func(conn *companion.Conn) error { return conn.SetVariables(ctx, session, env) })
