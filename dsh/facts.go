@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"encoding/json"
-	"slices"
 	"strings"
 )
 
@@ -25,7 +24,6 @@ type (
 		id     string
 		key    string // the sender's name for it, if it came through the web API
 		prompt bool   // not context that DSH adds by itself
-		report bool   // from a background job or a subagent
 		endOf  string // the subagent whose end it announces
 		byJob  bool   // it announces the end of a job
 		digest [sha256.Size]byte
@@ -35,10 +33,7 @@ type (
 	turnStarted struct{ Turn int }
 	stepStarted struct{ Turn, Step int }
 	// modelFixed is the first request: until then a session follows the user's default model.
-	// It comes again when the model or the tools change, and after each load.
-	modelFixed struct{ persistentShell bool }
-	// shellPersists is a system prompt that offers the persistent shell.
-	shellPersists struct{}
+	modelFixed struct{}
 	// said is the model's share of a step. A failed attempt has usage alone.
 	said struct {
 		turn    int
@@ -48,11 +43,8 @@ type (
 		attempt bool
 	}
 	// compacted is a request that DSH made by itself, to shorten the history.
-	compacted Charge
-	returned  struct {
-		callID string
-		ToolResult
-	}
+	compacted       Charge
+	returned        struct{ callID string }
 	approvalAsked   struct{ ID, ToolName, CallID, Reason string }
 	approvalDecided struct {
 		ID      string
@@ -110,12 +102,6 @@ type userMessage struct {
 	Source  struct{ Kind, Plugin, Form, RPCID, SenderSessionID string }
 }
 
-// isReport is true for what background work sends to its owner, as it ends or on the way.
-func (m userMessage) isReport() bool {
-	sender := m.Source.Kind + " " + m.Source.Plugin
-	return (m.Source.Form == "notice" || m.Source.Form == "relay") && (strings.Contains(sender, "job") || strings.Contains(sender, "subagent"))
-}
-
 // replacesHistory is true for the summaries that compaction adds, which nobody said.
 func (e Event) replacesHistory() bool { return bytes.HasPrefix(e.SurfaceOp, []byte("{")) }
 
@@ -137,11 +123,7 @@ func readFact(event Event) (fact, error) {
 	case "step/start":
 		return decode[stepStarted](event.Data)
 	case "request/header":
-		return modelFixed{headerHasPersistentShell(event.Data)}, nil
-	case "system/message":
-		if systemHasPersistentShell(event.Data) {
-			return shellPersists{}, nil
-		}
+		return modelFixed{}, nil
 	case "assistant/message":
 		if !event.replacesHistory() {
 			return readMessage(event.Data)
@@ -152,8 +134,7 @@ func readFact(event Event) (fact, error) {
 		return readCall(event.Data)
 	case "tool/result", "tool/code-dispatch", "tool/ptc-dispatch":
 		if !event.replacesHistory() {
-			result, _ := readResult(event.Data)
-			return result, nil
+			return readReturn(event.Data), nil
 		}
 	case "compaction/summary":
 		request, _ := decode[compacted](event.Data)
@@ -199,7 +180,7 @@ func readSplice(data json.RawMessage) (fact, error) {
 	}
 	for _, m := range raw.Inserted {
 		text := m.Content.text()
-		q := queued{id: m.ID, key: m.Source.RPCID, prompt: m.Source.Kind == "user", report: m.isReport(), digest: digest(text)}
+		q := queued{id: m.ID, key: m.Source.RPCID, prompt: m.Source.Kind == "user", digest: digest(text)}
 		q.byJob = cmp.Or(m.Source.Plugin, m.Source.Kind) == "tool-jobs"
 		if m.Source.Kind == "subagent-settled" {
 			q.endOf = m.Source.SenderSessionID
@@ -255,38 +236,11 @@ func readCall(data json.RawMessage) (ToolCall, error) {
 	return call, err
 }
 
-// readResult reads what a call returned, and its whole text. A result of an unknown shape names no
-// call, or is an error.
-func readResult(data json.RawMessage) (_ returned, text string) {
-	raw, err := decode[struct {
-		Message struct {
-			Source  struct{ CallID string }
-			Content resultParts
-			IsError bool
-		}
-		// A program's call has no message.
+// readReturn finds the call that a result answers. A program's call has no message.
+func readReturn(data json.RawMessage) returned {
+	raw, _ := decode[struct {
+		Message   struct{ Source struct{ CallID string } }
 		SubCallID string
-		Content   resultParts
-		IsError   bool
-		Meta      json.RawMessage
 	}](data)
-	parts, failed := slices.Concat(raw.Message.Content, raw.Content), raw.Message.IsError || raw.IsError
-	if len(parts) > 0 && parts[0].Type == "tool-result" {
-		parts, failed = parts[0].Content, failed || parts[0].IsError
-	}
-	for _, part := range parts {
-		text += part.Text
-	}
-	meta, _ := decode[struct{ Cwd string }](raw.Meta)
-	return returned{raw.Message.Source.CallID + raw.SubCallID, ToolResult{
-		Tail:    strings.Clone(text[max(0, len(text)-resultTail):]),
-		IsError: failed || err != nil || len(parts) == 0, Folder: meta.Cwd,
-	}}, text
-}
-
-// resultParts are flat from log format 4 on, and before that inside a part of their own.
-type resultParts []struct {
-	Type, Text string
-	Content    resultParts
-	IsError    bool
+	return returned{raw.Message.Source.CallID + raw.SubCallID}
 }

@@ -2,6 +2,7 @@ package dsh
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -119,11 +120,31 @@ func transcriptSection(event Event, tools bool) string {
 			return section("Notice from DSH", m.Content.text())
 		}
 	case event.Type == "tool/result" && tools:
-		result, text := readResult(event.Data)
-		if result.IsError {
+		text, failed := readResult(event.Data)
+		if failed {
 			return section("Tool error", text)
 		}
 		return section("Tool result", text)
 	}
 	return ""
+}
+
+// A resultPart is a tool's result or a part of it. Before log format 4 the text lies one level deeper.
+type resultPart struct {
+	Type, Text string
+	Content    []resultPart
+	IsError    bool
+}
+
+// readResult reads what a call returned. A result of an unknown shape counts as failed.
+func readResult(data json.RawMessage) (text string, failed bool) {
+	raw, err := decode[struct{ Message resultPart }](data)
+	result := raw.Message
+	if len(result.Content) > 0 && result.Content[0].Type == "tool-result" {
+		result = result.Content[0]
+	}
+	for _, part := range result.Content {
+		text += part.Text
+	}
+	return text, raw.Message.IsError || result.IsError || err != nil || len(result.Content) == 0
 }

@@ -98,13 +98,6 @@ func (l *ledger) add(f fact) {
 		l.turn(f.Turn).Step, l.claimed = f.Step, nil
 	case modelFixed:
 		l.modelFixed = true
-		if t := l.open(); t != nil && f.persistentShell {
-			t.PersistentShell = true
-		}
-	case shellPersists:
-		if t := l.open(); t != nil {
-			t.PersistentShell = true
-		}
 	case said:
 		l.turn(f.turn).say(f)
 	case turnEnded:
@@ -189,9 +182,6 @@ func (l *ledger) splice(s spliced) {
 	inserted := make([]*message, len(s.inserted))
 	for i, q := range s.inserted {
 		inserted[i] = l.insert(q)
-		if t := l.open(); t != nil && q.report {
-			t.CallsAtReport = len(t.Calls)
-		}
 	}
 	*list = slices.Replace(*list, s.start, end, inserted...)
 }
@@ -211,7 +201,7 @@ func (l *ledger) remove(m *message, by spliced) {
 	case m == nil:
 		t.seenInput = false
 	default:
-		m.turn, t.Reported = t, t.Reported || m.report
+		m.turn = t
 		if by.nextTurn {
 			t.ByJob = m.byJob
 		}
@@ -273,11 +263,7 @@ func (t *turnRecord) note(f fact, now time.Time) {
 			t.beginWait(f.ID, now)
 		}
 	case returned:
-		if i := t.callIndex(f.callID); i >= 0 {
-			f.Call, f.CallsMade, f.Time = i, len(t.Calls), now
-			t.Results = append(t.Results, f.ToolResult)
-			t.endWait(f.callID, now)
-		}
+		t.endWait(f.callID, now)
 	case compacted:
 		t.Charges = append(t.Charges, Charge(f))
 	case approvalAsked:
@@ -302,21 +288,14 @@ func (t *turnRecord) approval(id string) *approvalRecord {
 	return nil
 }
 
+// call finds the latest call of an id, since some providers number their calls anew in each step.
 func (t *turnRecord) call(id string) ToolCall {
-	if i := t.callIndex(id); i >= 0 {
-		return t.Calls[i]
-	}
-	return ToolCall{}
-}
-
-// callIndex finds the latest call of an id, since some providers number their calls anew in each step.
-func (t *turnRecord) callIndex(id string) int {
-	for i, call := range slices.Backward(t.Calls) {
+	for _, call := range slices.Backward(t.Calls) {
 		if id != "" && call.ID == id {
-			return i
+			return call
 		}
 	}
-	return -1
+	return ToolCall{}
 }
 
 func (t *turnRecord) beginWait(id string, now time.Time) {

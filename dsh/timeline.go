@@ -8,38 +8,18 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// resultTail is how many bytes of a tool's result are kept. How a command ended is said last.
-const resultTail = 3000
-
 // lookAgainAfter bounds AwaitChange while a subagent or a goal is listed.
 const lookAgainAfter = 2 * time.Second
 
-// A TurnLog is a turn with what it takes to judge and to meter it. Its times are DSH's.
+// A TurnLog is a turn with what it takes to meter it. Its times are DSH's.
 type TurnLog struct {
 	Turn
-	Ours           bool      // a bridge sent its prompt
 	ByJob          bool      // the end of a background job woke it
 	Started, Ended time.Time // Ended is zero while it runs
-	Results        []ToolResult
 	Charges        []Charge
 	Waits          []Wait
 
-	// PersistentShell says that the session's shell keeps its state between calls. The log tells that
-	// in the turn of the first request, and seldom again.
-	PersistentShell bool
-
-	Reported      bool // it took a message from a background job or a subagent
-	CallsAtReport int  // how many calls it had made when the last such message came
-}
-
-// A ToolResult is what a call returned.
-type ToolResult struct {
-	Call      int // the call's index in the turn
-	CallsMade int // by then; more than Call+1 if others began while it ran
-	Time      time.Time
-	Tail      string // the end of its text
-	IsError   bool   // the tool failed, which a command that exits 1 does not count as
-	Folder    string // where a command ran, if this DSH says
+	ours bool // a bridge sent its prompt
 }
 
 // A Charge is one request to a model. DSH does not name the model of one that failed.
@@ -103,14 +83,11 @@ func (w *Waiter) AwaitChange(ctx context.Context, from Timeline, until time.Time
 // MoveTo makes the waiter wait for another turn of its timeline.
 func (w *Waiter) MoveTo(turn TurnLog) {
 	w.target = target{number: turn.Number}
-	if turn.Ours {
+	if turn.ours {
 		w.target = target{promptID: turn.PromptID}
 	}
 	w.sent, w.accepted, w.sentOn, w.workedIn = false, false, nil, turn.Number
 }
-
-// Accepted reports whether DSH said that it took the prompt from this waiter, which then is no repeat.
-func (w *Waiter) Accepted() bool { return w.accepted }
 
 // answersWithin is how long Interrupt lets a request that is paid for already get its first bytes.
 const answersWithin = time.Second
@@ -151,7 +128,8 @@ func (t *tail) turnLogs() (logs []TurnLog) {
 			logs = append(logs, turn.TurnLog)
 		default:
 			log := turn.TurnLog
-			log.PromptID, log.Ours = promptIDOf(t.session, opener.key), isOurs(t.session, opener.key)
+			log.PromptID = promptIDOf(t.session, opener.key)
+			log.ours = isOurs(t.session, opener.key)
 			logs = append(logs, log)
 		}
 	}

@@ -22,7 +22,6 @@ type wire struct {
 
 	mu       sync.Mutex
 	live     map[string]bool
-	logEnds  map[string]int // of live sessions
 	jobs     map[string][]dsh.Job
 	followed map[string]projections
 }
@@ -30,7 +29,7 @@ type wire struct {
 func newWire(l *link.Link, listener dsh.Listener) *wire {
 	return &wire{
 		Link: l, listener: listener,
-		live: map[string]bool{}, logEnds: map[string]int{}, jobs: map[string][]dsh.Job{}, followed: map[string]projections{},
+		live: map[string]bool{}, jobs: map[string][]dsh.Job{}, followed: map[string]projections{},
 	}
 }
 

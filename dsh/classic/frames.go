@@ -2,7 +2,6 @@ package classic
 
 import (
 	"encoding/json"
-	"maps"
 
 	"dshbridge/dsh"
 )
@@ -14,8 +13,7 @@ type frame struct {
 		Type      string
 		SessionID string
 
-		Event   dsh.Event
-		LastSeq int
+		Event dsh.Event
 
 		Key   string
 		Value json.RawMessage
@@ -48,14 +46,12 @@ func (w *wire) onMuxFrame(text []byte) {
 	switch p.Type {
 	case "session/event":
 		w.streamed = true
-		w.setLogEnd(p.SessionID, p.Event.Seq)
 		w.listener.Event(p.SessionID, p.Event)
 	case "session/projection":
 		w.project(p.SessionID, p.Seq, dsh.Projections{p.Key: p.Value})
 	case "session/subscribed":
 		// Loading a session logs events that are never sent.
 		w.setLive(p.SessionID, true)
-		w.setLogEnd(p.SessionID, p.LastSeq)
 		w.listener.Stale(p.SessionID)
 	case "session/jobs":
 		w.setJobs(f)
@@ -104,20 +100,7 @@ func (w *wire) setLive(session string, live bool) {
 	} else {
 		delete(w.live, session)
 		delete(w.jobs, session)
-		delete(w.logEnds, session)
 	}
-}
-
-func (w *wire) setLogEnd(session string, seq int) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.logEnds[session] = seq
-}
-
-func (w *wire) LogEnds() map[string]int {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return maps.Clone(w.logEnds)
 }
 
 func (w *wire) setJobs(f *frame) {

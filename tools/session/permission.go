@@ -12,9 +12,6 @@ const (
 	ReadOnly       = "read-only"
 	WorkspaceWrite = "workspace-write"
 	FullAccess     = "danger-full-access"
-
-	// UnconfinedPreset has, before DSH 0.2, an editor that writes wherever it is told. Ask Confines.
-	UnconfinedPreset = dsh.MinimalPreset
 )
 
 // Allows reports whether a level is within the ceiling. It is false for a level that is none of DSH's three, unless there is no ceiling.
