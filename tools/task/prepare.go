@@ -20,7 +20,11 @@ func (m *Manager) prepareCommands(ctx context.Context, r *store.Record) error {
 	if !hasCommands && !supervise.NeedsCache(r) {
 		return nil
 	}
-	installed, err := m.Runner().Prepare(ctx)
+	prepare := m.Runner().PrepareOnce
+	if hasCommands {
+		prepare = m.Runner().Prepare
+	}
+	installed, err := prepare(ctx)
 	if err != nil && !hasCommands && ctx.Err() == nil {
 		m.Log.Debug().Err(err).Msg("the task's agent gets no variables")
 		return nil
