@@ -105,16 +105,18 @@ func TestWhatAPersistentShellLeftRunningIsListedAndStopped(t *testing.T) {
 	if _, err := exec.LookPath("flock"); err != nil {
 		t.Skip("it needs flock")
 	}
-	s := Connect(t).Create(Args{"preset": "minimal"})
-	// The command holds a lock for as long as it lives.
-	s.Play(Step{Tool: "bash", Args: Args{"command": "flock held sh -c 'touch begun; sleep 600' &"}}).Succeeds()
-	Until(t, "the command has begun", func() bool { return Exists(s.Dir, "begun") })
-	s.Call("dsh_cancel_turn").Succeeds().Has("background.0.kind", "shell")
-	s.Call("dsh_cancel_turn", Args{"background": true}).Succeeds().Has("background.#", 0)
-	lock := flock.New(filepath.Join(s.Dir, "held"))
-	defer lock.Close()
-	Until(t, "the command has ended", func() bool {
-		free, _ := lock.TryLock()
-		return free
-	})
+	for tool, args := range map[string]Args{"dsh_cancel_turn": {"background": true}, "dsh_close_session": {}} {
+		s := Connect(t).Create(Args{"preset": "minimal"})
+		// The command holds a lock for as long as it lives.
+		s.Play(Step{Tool: "bash", Args: Args{"command": "flock held sh -c 'touch begun; sleep 600' &"}}).Succeeds()
+		Until(t, "the command has begun", func() bool { return Exists(s.Dir, "begun") })
+		s.Call("dsh_cancel_turn").Succeeds().Has("background.0.kind", "shell")
+		s.Call(tool, args).Succeeds().Has("background.#", 0)
+		lock := flock.New(filepath.Join(s.Dir, "held"))
+		Until(t, tool+" has ended the command", func() bool {
+			free, _ := lock.TryLock()
+			return free
+		})
+		Must(t, lock.Close())
+	}
 }
