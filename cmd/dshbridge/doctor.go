@@ -43,6 +43,7 @@ func (c doctorCmd) Run(a *app) error {
 		findings = append(findings, checkHost(a)...)
 		findings = append(findings, checkSandbox(a)...)
 	}
+	findings = append(findings, checkSupervisor(a))
 	if a.companion.HasProfile(companion.DesktopProfile) {
 		findings = append(findings, checkDesktop(a))
 	}

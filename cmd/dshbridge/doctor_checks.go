@@ -9,11 +9,13 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"dshbridge/dsh"
 	"dshbridge/dsh/companion"
 	"dshbridge/dsh/connect"
 	"dshbridge/tools/store"
+	"dshbridge/tools/supervise"
 )
 
 func unchecked(name string) finding { return finding{name, checkSkipped, "not checked", ""} }
@@ -168,6 +170,21 @@ func tryWriting(folder string) error {
 	}
 	_, err = file.WriteString("a full disk takes an empty file")
 	return errors.Join(err, file.Close(), os.Remove(file.Name()))
+}
+
+// checkSupervisor starts one if none runs. With nothing to do, that one leaves by itself.
+func checkSupervisor(a *app) finding {
+	const name = "supervisor"
+	log := supervise.LogPath(a.tasks.Store)
+	info, runs := supervise.Running(a.tasks.Store)
+	if runs {
+		return finding{name, checkPassed, fmt.Sprintf("process %d of release %s runs since %s; its log is %s",
+			info.PID, info.Release, info.Since.Local().Format(time.DateTime), log), ""}
+	}
+	if err := a.tasks.Launcher.Ensure(a.ctx); err != nil {
+		return finding{name, checkFailed, err.Error(), "Check that the state folder can be written to, and that this program may start itself."}
+	}
+	return finding{name, checkPassed, "none was running, and one starts; its log is " + log, ""}
 }
 
 func checkCopies(a *app) finding {

@@ -15,7 +15,8 @@ import (
 	"dshbridge/dsh/dshtest/remotehost"
 )
 
-// The findings come in the order address, wire, login, event stream, models, companion, state folder, task copies, calls.
+// The findings come in the order address, wire, login, event stream, models, companion, state folder, task copies.
+// Those that follow depend on the host.
 
 func TestDoctorNamesTheBrokenLink(t *testing.T) {
 	down := newUser(t, fmt.Sprint("127.0.0.1:", dshtest.FreePort()))
@@ -51,11 +52,29 @@ func TestDoctorNamesTheBrokenLink(t *testing.T) {
 	u.doctor("ok ok ok failed skipped")
 }
 
+func TestDoctorShowsTheSupervisor(t *testing.T) {
+	u := newUser(t, remotehost.New(t, remotehost.Options{}).LaunchURL())
+	if first := u.doctor("ok")["supervisor"]; first.Status != "ok" || !strings.Contains(first.Detail, "one starts") {
+		t.Errorf("with none running: %+v", first)
+	}
+	task := u.call(u.bridge(), "dsh_delegate", map[string]any{
+		"workspace_path": t.TempDir(), "prompt": dshtest.Script(dshtest.Step{Text: "late", DelayMs: 600_000}), "timeout_s": 0,
+	})
+	if running := u.doctor("ok")["supervisor"]; !strings.Contains(running.Detail, "process") {
+		t.Errorf("beside %+v: %+v", task, running)
+	}
+	u.call(u.bridge(), "dsh_cancel_turn", map[string]any{"session_id": task.SessionID})
+
+	state := t.TempDir()
+	u.check(os.WriteFile(filepath.Join(state, "supervisor"), nil, 0o600))
+	u.with("DSH_MCP_HOME="+state).sees(1, "could not be started", "doctor")
+}
+
 func TestDoctorListsTheCopiesThatAreLeft(t *testing.T) {
 	need.Programs(t, "git")
 	u := newUser(t, remotehost.New(t, remotehost.Options{}).LaunchURL()).with("PATH=" + os.Getenv("PATH"))
 	project := t.TempDir()
-	u.check(os.WriteFile(filepath.Join(project, "large"), make([]byte, 2_000_000), 0o600))
+	u.check(os.WriteFile(filepath.Join(project, "large"), []byte(strings.Repeat("x", 2_000_000)), 0o600))
 	for _, args := range []string{"init", "add .", "-c user.name=Test -c user.email=test@example.com commit -m first"} {
 		git := exec.Command("git", strings.Fields(args)...)
 		git.Dir, git.Env = project, u.env
