@@ -12,6 +12,7 @@ import (
 
 	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
+	"dshbridge/tools/journal"
 	"dshbridge/tools/worktree/include"
 )
 
@@ -102,6 +103,31 @@ func (s *snapshot) redirectLinks(ctx context.Context, root *os.Root, entries []g
 		paths = append(paths, e.Path)
 	}
 	return paths, nil
+}
+
+// writeToCopy gives a copy what a set's edits leave, with the links among them pointed at that copy.
+func (t *Tree) writeToCopy(ctx context.Context, set *journal.Set) error {
+	if err := writeAfters(ctx, t.CopyPath(), set); err != nil {
+		return err
+	}
+	root, err := os.OpenRoot(t.CopyPath())
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	redirect := t.redirect()
+	for _, e := range set.Edits {
+		path := string(e.Path)
+		target, err := root.Readlink(path)
+		if err != nil || !e.After.Exists {
+			continue
+		}
+		wanted := t.linkInCopy(redirect, t.Prefix+path, target)
+		if err := errors.Join(root.Remove(path), root.Symlink(wanted, path)); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // refreshedLink returns the target for a link that a refresh brings into the copy.

@@ -36,3 +36,27 @@ func TestNothingLeadsFromASubmodulesCopyToTheCheckout(t *testing.T) {
 	task := f.beginWith("", CopyOptions{Include: []string{"*.o"}})
 	equal(t, "task\ntask\ntask\n", f.sh(task.Workdir, `echo task > a; cat lib/full lib/near "$(cat lib/path.o)"`))
 }
+
+func TestNothingLeadsFromATrialToTheCheckout(t *testing.T) {
+	f := withRealLFS(t, `mkdir build ../kit; echo kit > ../kit/k; echo "$PWD/a" > build/path; ln -s "$PWD/a" full; git add full; git commit -qm link`)
+	options := CopyOptions{Include: []string{"build"}}
+	task := f.beginWith("", options)
+	f.sh(task.Workdir, addHeader+`echo task > a; ln -s "`+f.dir+`/a" added`)
+	for _, take := range []Take{{}, {Branch: &BranchRequest{}}} {
+		trial := f.try(task, take, options)
+		equal(t, "tried\nkit\nid\n1\n", f.sh(trial.Workdir, `echo tried > a; cat full added ../repo/a "$(cat build/path)" | uniq; cat ../kit/k; head -2 m.csv`))
+	}
+}
+
+func TestAChildHasItsParentsLFSContentAndLinks(t *testing.T) {
+	f := withRealLFS(t, ``)
+	parent := f.begin("", true)
+	f.sh(parent.Workdir, addHeader+`ln -s "`+f.dir+`/a" added`)
+	child, err := f.start(f.dir, true, CopyOptions{}, parent)
+	must(t, err)
+	equal(t, "id\n1\nchild\n", f.sh(child.Workdir, `head -2 m.csv; echo child > a; cat added; echo 1001 >> m.csv`))
+	equal(t, "M a +1 -1, M m.csv +1 -0", f.changes(child))
+	f.apply(parent)
+	f.apply(child)
+	equal(t, f.sh(f.dir, `echo id; seq 1001`), f.sh(f.dir, `cat m.csv`))
+}

@@ -85,7 +85,7 @@ func (t *Tree) fillTrial(ctx context.Context, trial *Trial, take Take, options C
 	if err := copying.Wait(); err != nil {
 		return err
 	}
-	if err := writeAfters(ctx, trial.Workdir, set); err != nil {
+	if err := trial.base.writeToCopy(ctx, set); err != nil {
 		return err
 	}
 	trial.marks, err = marksOf(trial.Workdir, t.pathsOf(picked.changes))
