@@ -36,7 +36,7 @@ func (c *Client) Cancel(ctx context.Context, session, promptID string) (ended Ac
 		return ended, err
 	}
 	shells, err := w.shells(ctx)
-	ended.Background = append(s.Background, shells...)
+	ended.Background = slices.Concat(s.Background, shells)
 	return ended, err
 }
 

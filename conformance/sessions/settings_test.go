@@ -143,7 +143,7 @@ func TestMinimalPresetOnDSH02(t *testing.T) {
 		t.Skip("it needs DSH 0.2, whose minimal keeps to the permission")
 	}
 	created := c.Call("dsh_create_session", Args{"workspace_path": c.Host.Folder(), "preset": "minimal", "permission": "read-only"}).Succeeds()
-	Same(t, "a warning of the editor", strings.Contains(string(created.Raw), "editor"), false)
+	Same(t, "a warning of the editor", strings.Contains(created.Raw, "editor"), false)
 	s := c.SessionOf(created)
 	s.Play(Step{Tool: "bash", Args: Args{"command": "true"}}).Succeeds()
 	s.Call("dsh_update_session", Args{"permission": "workspace-write"}).Fails("fork").Has("code", "permission-refused")
