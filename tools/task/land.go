@@ -128,14 +128,14 @@ func (m *Manager) Land(ctx, waitCtx context.Context, ids []string, progress func
 // confirmDecisions reports whether a task needs one. A record can still say so just after it was made.
 func (m *Manager) confirmDecisions(ctx context.Context, all []Landed) (needed bool) {
 	for i := range all {
-		if !all[i].NeedsDecision() {
+		seen := Landed{Status: all[i].Task.Seen.Status}
+		if !all[i].Pending || !seen.NeedsDecision() {
 			continue
 		}
-		if pending, err := m.DSH.Pending(ctx, all[i].Task.Session); err == nil && pending.Status() == dsh.Running {
-			all[i].Status = dsh.Running
-			continue
+		if pending, err := m.DSH.Pending(ctx, all[i].Task.Session); err == nil {
+			all[i].Status = pending.Status()
 		}
-		needed = true
+		needed = needed || all[i].NeedsDecision()
 	}
 	return needed
 }
