@@ -62,13 +62,13 @@ func (m missingCapability) rpcError() error {
 	return &jsonrpc.Error{Code: CodeMissingCapability, Message: m.Error(), Data: rawjson.Object{}.WithRaw("requiredCapabilities", required).JSON()}
 }
 
-// noCaller is a Caller that cannot be asked.
-type noCaller struct{}
+// NoCaller is a Caller that cannot be asked.
+type NoCaller struct{}
 
 var errNoCaller = errors.New("there is no client to ask")
 
-func (noCaller) Progress(string)                                        {}
-func (noCaller) CanSample() bool                                        { return false }
-func (noCaller) CanElicit() bool                                        { return false }
-func (noCaller) Sample(context.Context, string, string) (string, error) { return "", errNoCaller }
-func (noCaller) Elicit(context.Context, Form) (Answers, error)          { return nil, errNoCaller }
+func (NoCaller) Progress(string)                                        {}
+func (NoCaller) CanSample() bool                                        { return false }
+func (NoCaller) CanElicit() bool                                        { return false }
+func (NoCaller) Sample(context.Context, string, string) (string, error) { return "", errNoCaller }
+func (NoCaller) Elicit(context.Context, Form) (Answers, error)          { return nil, errNoCaller }

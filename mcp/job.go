@@ -62,7 +62,7 @@ func (e *Endpoint) start(j *job, m method, p *params) error {
 	}
 	var caller Caller = &j.peer
 	if !m.asks {
-		caller = noCaller{}
+		caller = NoCaller{}
 	} else if e.tasks != nil && p.method == methodCallTool && j.peer.request.client.tasks {
 		caller = taskCaller{&j.peer, j}
 	}

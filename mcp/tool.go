@@ -117,7 +117,7 @@ func (s *Server) Call(ctx context.Context, caller Caller, name string, args json
 		return Result{}, err
 	}
 	if caller == nil {
-		caller = noCaller{}
+		caller = NoCaller{}
 	}
 	if args = bytes.TrimSpace(bytes.TrimPrefix(args, []byte("\uFEFF"))); len(args) > 0 {
 		if args, err = rawjson.Check(args); err != nil {

@@ -80,10 +80,6 @@ func (r *turnResult) shown() any {
 	if isolated := r.NotCopied != nil; isolated && r.OK && r.Next == "" && len(r.Changes.Files) > 0 { // nothing else here says that
 		b.Next = "The changes are in a copy until dsh_close_session applies them."
 	}
-	if r.uncut {
-		b.Check = r.Check
-		return b
-	}
 	if r.Check != nil {
 		b.Check = new(*r.Check)
 		b.Check.Command = b.fitted(b.Check.Command, 60) // which the caller knows

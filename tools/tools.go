@@ -35,7 +35,6 @@ type Options struct {
 	Toolsets       []string // sessions, delegation, plugins
 	Wait           time.Duration
 	Brief          bool // a turn's result is short, unless its call is verbose
-	BriefUncut     bool // a short result has a long error or check command whole, as for a person
 	SoftErrors     bool // no result has isError
 	TextOnly       bool // no result has structuredContent
 	MaxResult      int

@@ -55,7 +55,6 @@ type turnResult struct {
 	AssistantText string `json:"assistantText"`
 
 	brief bool // shown as a briefResult, and AssistantText is the last step's alone
-	uncut bool // that may be larger than largestEnded
 }
 
 type otherSession struct {

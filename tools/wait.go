@@ -54,7 +54,6 @@ func (b *bridge) turnAsResult(report turn.Report, outcome task.Outcome, verbose 
 	r.addOutcome(outcome)
 	if b.Brief && !verbose {
 		r.makeBrief(report.Turn.FinalText)
-		r.uncut = b.BriefUncut
 	}
 	r.truncate(b.MaxResult)
 	return mcp.Object(r.shown(), !b.SoftErrors && (r.Status == dsh.Failed || r.Status == dsh.Interrupted))

@@ -28,8 +28,6 @@ type app struct {
 	hangUp context.Context // ends when the terminal closes
 	log    zerolog.Logger
 
-	briefUncut bool // for the board
-
 	connector *connect.Connector
 	dsh       *dsh.Client
 	companion *companion.Client
@@ -90,7 +88,7 @@ func (a *app) server(httpPath string) *mcp.Server {
 		Tasks: a.tasks, Version: version, HTTPPath: httpPath, StartsDSH: bool(a.StartDSH), DSHIsRunning: a.dshIsRunning,
 		MCPTaskDir: filepath.Join(a.StateDir, "mcp-tasks"), PluginDir: filepath.Join(a.StateDir, "plugins"),
 		Toolsets: a.Toolsets, Wait: time.Duration(a.Wait), Approvals: string(a.Approvals), DefaultSession: a.DefaultSession,
-		Brief: bool(a.Brief), BriefUncut: a.briefUncut, SoftErrors: bool(a.SoftErrors), TextOnly: bool(a.TextOnly), MaxResult: a.MaxResult,
+		Brief: bool(a.Brief), SoftErrors: bool(a.SoftErrors), TextOnly: bool(a.TextOnly), MaxResult: a.MaxResult,
 	})
 }
 

@@ -40,19 +40,23 @@ func (c boardCmd) Run(a *app, parsed *kong.Context) error {
 	return transport.ServePage(a.ctx, listener, page, a.log)
 }
 
-// boardOptions gives a person every tool and whole results, whatever the flags spare a model.
+// boardOptions is for an app that never starts DSH.
 func (a *app) boardOptions(parsed *kong.Context) board.Options {
 	return board.Options{
-		Version: version, OnlyLinksAllow: a.Approvals == "human",
+		Tasks: a.tasks, OnlyLinksAllow: a.Approvals == "human", Tools: a.boardTools,
 		DSHProblem: func(ctx context.Context) string { return a.dshState(ctx, onCommandLine(parsed, "base-url")).Error },
-		Tools: func(mayAllow bool) *mcp.Server {
-			own := *a
-			own.Toolsets, own.MaxResult, own.Approvals = allToolsets(), math.MaxInt32, "human"
-			own.Brief, own.briefUncut = true, true // which has the answer without the narration, and runs no git for a running turn
-			if mayAllow {
-				own.Approvals = "caller"
-			}
-			return own.server("")
-		},
 	}
+}
+
+// boardTools has every tool and whole results, whatever the flags spare a model.
+func (a *app) boardTools(mayAllow bool) *mcp.Server {
+	own := *a
+	own.Toolsets = allToolsets()
+	own.MaxResult = math.MaxInt32
+	own.Brief = true
+	own.Approvals = "human"
+	if mayAllow {
+		own.Approvals = "caller"
+	}
+	return own.server("")
 }

@@ -53,6 +53,12 @@ func (b *board) open(flags ...string) {
 	b.do(chromedp.Navigate(b.serve(append([]string{"board"}, flags...)...)))
 }
 
+func (b *board) reload() {
+	b.T.Helper()
+	b.do(chromedp.Reload())
+	b.seesIn("#link-state", "Live")
+}
+
 func (b *board) begin(title string, more Args, steps ...Step) Session {
 	b.T.Helper()
 	return b.SessionOf(b.delegate(isolated, Args{"title": title}, Prompt(steps...), more))
@@ -91,9 +97,9 @@ func (b *board) seesIn(selector string, texts ...string) {
 	}
 }
 
-// control finds the last visible control whose label starts with a text.
+// control finds the last visible control whose label starts with a text, in the dialog if one is open.
 func control(label string) string {
-	return fmt.Sprintf(`[...document.querySelectorAll("a, button, input, textarea, label, summary")]
+	return fmt.Sprintf(`[...(document.querySelector("dialog[open]") ?? document).querySelectorAll("a, button, input, textarea, label, summary")]
 		.findLast(e => e.checkVisibility() && (e.ariaLabel ?? e.innerText).trim().startsWith(%s))`, JSON(label))
 }
 

@@ -45,6 +45,15 @@ func (m *Manager) Diff(ctx context.Context, id, path string) (diff string, err e
 	return diff, err
 }
 
+// DiffByFile is Diff in parts, with renames found. The id is as in Changes.
+func (m *Manager) DiffByFile(ctx context.Context, id string) (changesID string, files []worktree.FileDiff, err error) {
+	err = m.read(ctx, id, func(ctx context.Context, r *store.Record) (err error) {
+		changesID, files, err = r.Tree.DiffByFile(ctx)
+		return err
+	})
+	return changesID, files, err
+}
+
 // Patch is Diff as git apply takes it.
 func (m *Manager) Patch(ctx context.Context, id, path string) (patch string, err error) {
 	err = m.read(ctx, id, func(ctx context.Context, r *store.Record) (err error) {

@@ -48,6 +48,15 @@ func (m *Manager) awaitLanding(ctx, waitCtx context.Context, r *store.Record) (C
 	return Closed{Closed: r.Landing.Closed}, nil
 }
 
+// AcknowledgeLanding is for a caller who has read how a task's landing ended in its record, and so
+// means the same request as a new one.
+func (m *Manager) AcknowledgeLanding(ctx context.Context, id string) {
+	r, _ := m.Store.FindTask(id) // the request meets the same error
+	if r != nil && !r.IsLanding() {
+		m.markTold(ctx, r)
+	}
+}
+
 // markTold makes the next request a new one. If that cannot be recorded, it gets the same outcome again.
 func (m *Manager) markTold(ctx context.Context, r *store.Record) {
 	if r.Landing == nil || r.Landing.Told {

@@ -22,6 +22,8 @@ type Query struct {
 	Folder  string // those at or below it, or all if empty; a copy stands for its source
 	Closed  bool   // the closed ones too
 	Offline bool   // DSH is not asked
+	// Inspect, if set, stands in for supervise.InspectFiles, for a reader who lists often. Nil from it shows no pass.
+	Inspect func(context.Context, *store.Record) *supervise.Files
 }
 
 // A List has first the tasks that need somebody, and then the newest.
@@ -35,6 +37,9 @@ type List struct {
 func (m *Manager) List(ctx context.Context, query Query) (list List) {
 	var tasks []*store.Record
 	tasks, list.RecordErr = m.Records(query)
+	if query.Inspect == nil {
+		query.Inspect = supervise.InspectFiles
+	}
 	var sessions map[string]dsh.Listed
 	if !query.Offline && len(tasks) > 0 {
 		sessions, list.DSHErr = m.sessionsByID(ctx)
@@ -44,7 +49,7 @@ func (m *Manager) List(ctx context.Context, query Query) (list List) {
 	reads.SetLimit(8)
 	for i, r := range tasks {
 		reads.Go(func() error {
-			list.Rows[i] = m.rowOf(ctx, r, sessions[r.Session])
+			list.Rows[i] = m.rowOf(ctx, query, r, sessions[r.Session])
 			return nil
 		})
 	}
@@ -80,7 +85,7 @@ func (m *Manager) sessionsByID(ctx context.Context) (map[string]dsh.Listed, erro
 }
 
 // rowOf is given a zero session if DSH does not have it, or has not answered.
-func (m *Manager) rowOf(ctx context.Context, r *store.Record, session dsh.Listed) supervise.Row {
+func (m *Manager) rowOf(ctx context.Context, query Query, r *store.Record, session dsh.Listed) supervise.Row {
 	r.Title = cmp.Or(session.Projections.Title(), r.Title)
 	if session.Status != "" { // which is newer than what the supervisor last saw
 		r.Seen.Status = session.Status
@@ -95,7 +100,7 @@ func (m *Manager) rowOf(ctx context.Context, r *store.Record, session dsh.Listed
 	// A record has the totals as of the last turn's end.
 	mayHaveChanged := f.Prompt == nil || len(r.Forks) > 0 || f.Prompt.Ending == nil && f.Prompt.WasSent()
 	if f.ShowsPass() || mayHaveChanged && r.Started && !r.IsClosed() {
-		f.Files = supervise.InspectFiles(ctx, r)
+		f.Files = query.Inspect(ctx, r)
 	}
 	row := m.RowOf(f)
 	row.UpdatedAt = max(row.UpdatedAt, session.UpdatedAt)

@@ -67,6 +67,23 @@ func (m *Manager) Undo(ctx context.Context, id string) (undone Undone, err error
 	return undone, held.Save()
 }
 
+// PlanUndo names the files that Undo would change, or refuses as that would.
+func (m *Manager) PlanUndo(ctx context.Context, id string) (plan worktree.UndoPlan, err error) {
+	r, err := m.Find(id)
+	if err != nil {
+		return plan, err
+	}
+	held, err := m.hold(ctx, r)
+	if err != nil {
+		return plan, err
+	}
+	defer held.Release()
+	if err := m.refuseUndo(ctx, held.Record); err != nil {
+		return plan, err
+	}
+	return held.Tree.PlanUndo(ctx)
+}
+
 func (m *Manager) refuseUndo(ctx context.Context, r *store.Record) error {
 	if err := requireTracked(r); err != nil {
 		return err

@@ -204,3 +204,16 @@ func TestLeftOutInPlaceNamesNothingThatWasThere(t *testing.T) {
 	f := setUp(t, `echo x > build;`+committed+`rm build; mkdir build; echo '*.log' >> .gitignore; : > build/f; : > z.log`)
 	equal(t, nil, f.review(f.begin("", false), 0).LeftOut)
 }
+
+func TestPlanUndoNamesWhatUndoChanges(t *testing.T) {
+	f := setUp(t, committed)
+	task := f.begin("", false)
+	f.sh(f.dir, `echo two >> a; echo new > c`)
+	must(t, task.EndTurn(f.Context()))
+	for _, redoes := range []bool{false, true, false} {
+		plan, err := task.PlanUndo(f.Context())
+		must(t, err)
+		equal(t, UndoPlan{Paths: []string{"a", "c"}, Redoes: redoes}, plan)
+		equal(t, redoes, f.undo(task).Redone)
+	}
+}

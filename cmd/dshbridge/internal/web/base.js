@@ -14,23 +14,41 @@ class Locked extends Error {
   }
 }
 
+/** The server has answered with an error. */
+class Refused extends Error {
+  /** @param {string} message @param {unknown} detail */
+  constructor(message, detail) {
+    super(message)
+    this.detail = detail
+  }
+}
+
+/** No whole answer came, so the server may or may not have done what it was asked. */
+class NoAnswer extends Error {}
+
 /**
  * Calls one of the page's routes: a POST if there is a body.
  * @param {string} name
- * @param {string} [body]
- * @param {Record<string, string>} [headers]
- * @param {AbortSignal} [signal]
+ * @param {string | undefined} body
+ * @param {Record<string, string>} headers
+ * @param {number} seconds How long to wait, since a frozen server neither answers nor fails.
  */
-async function call(name, body, headers = {}, signal) {
-  const response = await fetch(`${location.pathname.replace(/\/$/, '')}/${name}`, {
-    method: body === undefined ? 'GET' : 'POST',
-    headers: { 'X-Page-Key': sessionStorage.getItem('key') ?? '', ...headers },
-    body,
-    signal,
-  }).catch(() => { throw new Error('The server does not answer. Is dshbridge still running?') })
-  const result = await response.json()
+async function call(name, body, headers, seconds) {
+  let response
+  let result
+  try {
+    response = await fetch(`${location.pathname.replace(/\/$/, '')}/${name}`, {
+      method: body === undefined ? 'GET' : 'POST',
+      headers: { 'X-Page-Key': sessionStorage.getItem('key') ?? '', ...headers },
+      body,
+      signal: AbortSignal.timeout(seconds * 1000),
+    })
+    result = await response.json()
+  } catch {
+    throw new NoAnswer('The server does not answer. Is dshbridge still running?')
+  }
   if (response.status === 401 || response.status === 503) throw new Locked(response.status, result.error)
-  if (!response.ok) throw new Error(result.error)
+  if (!response.ok) throw new Refused(result.error, result.detail)
   return result
 }
 

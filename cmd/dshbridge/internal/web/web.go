@@ -37,6 +37,7 @@ type Options struct {
 type Error struct {
 	Status  int    `json:"-"`
 	Message string `json:"error"`
+	Detail  any    `json:"detail,omitempty"` // for the page's script
 }
 
 func (e *Error) Error() string { return e.Message }
@@ -80,7 +81,7 @@ func (p *Page) HandlePublic(method, name string, handle Handler) {
 		if err != nil {
 			failure, ok := errors.AsType[*Error](err)
 			if !ok {
-				failure = &Error{http.StatusInternalServerError, err.Error()}
+				failure = &Error{Status: http.StatusInternalServerError, Message: err.Error()}
 			}
 			w.WriteHeader(failure.Status)
 			result = failure
@@ -118,5 +119,5 @@ func (p *Page) authorize(r *http.Request) *Error {
 	case p.options.Authorize != nil:
 		return p.options.Authorize(r)
 	}
-	return &Error{http.StatusUnauthorized, "this tab is not logged in: open a new link"}
+	return &Error{Status: http.StatusUnauthorized, Message: "this tab is not logged in: open a new link"}
 }

@@ -13,6 +13,7 @@ import (
 
 	"dshbridge/cmd/dshbridge/internal/web"
 	"dshbridge/mcp"
+	"dshbridge/tools/store"
 )
 
 const host = "127.0.0.1:1"
@@ -121,14 +122,59 @@ func TestCloseWaitsForACall(t *testing.T) {
 	}
 }
 
-func TestTheListHasJustTheToolsThatThePageCalls(t *testing.T) {
+func TestEachRouteNeedsALogin(t *testing.T) {
 	page, _ := newPages(false, func() {})
-	var called []string
-	for _, name := range regexp.MustCompile(`'(dsh_\w+)'`).FindAllStringSubmatch(send(page, http.MethodGet, Path, nil).Body.String(), -1) {
-		called = append(called, name[1])
+	called := regexp.MustCompile(`(?:request\(|post\(task, )'([a-z-]+)'(, \{)?`).FindAllStringSubmatch(send(page, http.MethodGet, Path, nil).Body.String(), -1)
+	if len(called) < 15 {
+		t.Fatalf("the page calls only %v", called)
 	}
-	slices.Sort(called)
-	if called = slices.Compact(called); !slices.Equal(called, slices.Sorted(slices.Values(tools))) {
-		t.Errorf("the page calls %v", called)
+	for _, call := range called {
+		name := call[1]
+		statuses := []int{send(page, http.MethodGet, Path+"/"+name, nil).Code, send(page, http.MethodPost, Path+"/"+name, nil).Code}
+		slices.Sort(statuses)
+		if name != "login" && !slices.Equal(statuses, []int{http.StatusUnauthorized, http.StatusMethodNotAllowed}) {
+			t.Errorf("%s answers a stranger with %v", name, statuses)
+		}
 	}
+}
+
+func TestNothingIsTakenUnlessTheRequestSaysWhatWasShown(t *testing.T) {
+	page, _ := newPages(false, func() {})
+	for _, action := range []store.Action{store.Apply, store.Branch} {
+		_, err := page.closeTask(nil, closeRequest{CloseRequest: store.CloseRequest{Action: action, Force: true}})
+		if err == nil || !strings.Contains(err.Error(), "which changes were shown") {
+			t.Errorf("%s: %v", action, err)
+		}
+	}
+}
+
+func TestTheListLooksAtFilesOnlyNowAndThen(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var cache looks
+		r := &store.Record{Session: "s"}
+		last := cache.inspect(t.Context(), r)
+		for _, c := range []struct {
+			name       string
+			happen     func()
+			looksAgain bool
+		}{
+			{"the next poll", func() { time.Sleep(time.Second) }, false},
+			{"the same changes were read", func() { cache.forgetUnless("s", "") }, false},
+			{"other changes were read", func() { cache.forgetUnless("s", "other") }, true},
+			{"a prompt has begun", func() { r.Prompts = []store.Prompt{{At: time.Now()}} }, true},
+			{"a while has passed", func() { time.Sleep(shortestReuse) }, true},
+			{"a look was slow", func() {
+				cache.note("s", look{files: last, moved: r.UpdatedAt(), at: time.Now(), took: time.Minute})
+				time.Sleep(longestReuse - time.Second)
+			}, false},
+			{"but not for ever", func() { time.Sleep(time.Second) }, true},
+		} {
+			c.happen()
+			now := cache.inspect(t.Context(), r)
+			if (now != last) != c.looksAgain {
+				t.Errorf("%s: want another look: %v", c.name, c.looksAgain)
+			}
+			last = now
+		}
+	})
 }

@@ -207,6 +207,44 @@ func TestPageFollowsChangesMadeElsewhere(t *testing.T) {
 	b.sees("Not copied. The token that unlocked this tab was changed elsewhere")
 }
 
+// serveThrough serves a page through a function that may lose or hold back an answer.
+func serveThrough(t *testing.T, relay func(*Page, http.ResponseWriter, *http.Request)) *Page {
+	server := httptest.NewUnstartedServer(nil)
+	p := newPage(t, server.Listener.Addr().String())
+	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { relay(p, w, r) })
+	server.Start()
+	t.Cleanup(server.Close)
+	return p
+}
+
+func TestPageAdmitsThatAnAnswerWasLost(t *testing.T) {
+	var isFrozen atomic.Bool
+	p := serveThrough(t, func(p *Page, w http.ResponseWriter, r *http.Request) {
+		switch {
+		case r.URL.Path == Path+"/rotate":
+			isFrozen.Store(true)
+			p.ServeHTTP(httptest.NewRecorder(), r)
+			w.Write([]byte(`{"tok`))
+		case isFrozen.Load():
+			<-r.Context().Done()
+		default:
+			p.ServeHTTP(w, r)
+		}
+	})
+	b := openTab(t, p.Link())
+	b.sees("Connected")
+	b.click("rotate")
+	b.click("confirm-yes")
+	b.sees("Unknown whether this took effect")
+	_, err := chromedp.Run(b.ctx, chromedp.Poll[bool](`document.getElementById("dsh-state").textContent === "Unknown"`))
+	must(t, err)
+
+	isFrozen.Store(false)
+	b.sees("The token has changed.")
+	b.sees("Connected")
+	b.expectToken(p, b.copies("token"))
+}
+
 func TestPageMendsADamagedTokenFile(t *testing.T) {
 	p, _ := servePage(t)
 	damageToken(t, p)

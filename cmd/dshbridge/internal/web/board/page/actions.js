@@ -1,125 +1,131 @@
-// What the buttons do: each is one call of a tool.
+// What a task's buttons do.
 
-/** A button that leads out of a failure. @typedef {{label: string, run: () => void, takesFiles?: boolean}} Remedy */
+/** An action may wait for git, or for another call's lock. */
+const ACTION_SECONDS = 300
 
-/** Leaves out the sentences that tell a model which tool to call. @param {string} [text] */
-function forPeople(text = '') {
-  const sentences = text.split(/(?<=\.) /).filter(sentence => !/\bdsh_[a-z_]+[.,;]?(?: |$)/.test(sentence))
-  return (sentences.join(' ') || text).replace(/^./, first => first.toUpperCase())
-}
+/** @param {Task} task @param {string} name @param {object} [fields] */
+const post = (task, name, fields) => request(name, { id: task.id, ...fields }, ACTION_SECONDS)
 
-/**
- * Calls a tool for a task, and shows how that went.
- * @param {Task} task
- * @param {string} name
- * @param {object} args
- * @param {(result: Result) => string} done Says what has happened.
- * @param {(failure: Result) => Remedy | undefined} [remedyFor]
- */
-async function act(task, name, args, done, remedyFor) {
-  const review = reviewOf(task)
-  if (review.busy) return
-  Object.assign(review, { busy: true, outcome: { text: 'Working…', failed: false } })
-  render()
-  const result = await tool(name, { session_id: task.sessionId, ...args })
-    .catch(error => /** @type {Result} */ ({ ok: false, error: `${reason(error)} It is unknown whether this took effect.` }))
-  review.outcome = hasFailed(result)
-    ? { failed: true, text: forPeople(result.error), details: result.conflicts, remedy: remedyFor?.(result) }
-    : { failed: false, text: done(result), details: remarksOn(result) }
-  review.actionsTaken++
-  await loadTasks()
-  review.outcome.version = versionOf(server.tasks?.find(now => now.sessionId === task.sessionId) ?? task)
-  loadChanges()
-  await loadTurn()
-  review.busy = false
-  render()
-  // The button that was pressed may be gone, and the keyboard must not end up on one that took its place.
-  if (selectedTask()?.sessionId === task.sessionId && !document.activeElement?.matches('input, textarea')) document.getElementById('outcome')?.focus()
-}
+/** @param {Work[]} [background] */
+const stillRunning = (background = []) => background.map(work => `Still running in DSH: ${work.kind} ${work.label ?? ''}`)
 
-/** @param {Result} result */
-const remarksOn = ({ warning, leftOut, background = [] }) => [
-  forPeople(warning),
-  leftOut ? `Left out: ${leftOut.join(', ')}` : '',
-  ...background.map(work => `Still running in DSH: ${work.kind} ${work.label}`),
-].filter(Boolean)
-
-/** @param {Task} task @param {Approval} approval @param {'allowed-once' | 'rejected'} outcome */
-const decide = (task, approval, outcome) =>
-  act(task, 'dsh_respond_approval', { approval_id: approval.approvalId, outcome }, () => outcome === 'rejected' ? 'Rejected.' : 'Allowed once.')
+/** @param {Task} task @param {Approval} approval @param {boolean} allow */
+const decide = (task, approval, allow) => act(task, async () => {
+  await post(task, 'decide', { approval: approval.approvalId, allow })
+  return { text: allow ? 'Allowed once.' : 'Rejected.', decision: approval.approvalId }
+})
 
 /** Without answers, it dismisses the questions. @param {Task} task @param {Questionnaire} asked @param {object[]} [answers] */
-const answer = (task, asked, answers) =>
-  act(task, 'dsh_answer_question', { question_id: asked.questionId, answers, dismiss: !answers }, () => answers ? 'Answered.' : 'Dismissed.')
-
-/** The id lasts as long as the text, so that a second try after a lost answer sends nothing twice. @param {Task} task */
-function sendCorrection(task) {
-  const review = reviewOf(task), { correction, promptId } = review
-  const mode = isWorking(task) ? 'steer' : 'queue'
-  return act(task, 'dsh_send_message', { prompt: correction, prompt_id: `board-${promptId}`, mode, timeout_s: 0 }, () => {
-    if (review.promptId === promptId) editCorrection(review, '')
-    return mode === 'steer' ? 'Sent. The agent reads it at its next step.' : 'Sent.'
-  })
-}
-
-/** @param {Review} review @param {string} text */
-const editCorrection = (review, text) => Object.assign(review, { correction: text, promptId: crypto.randomUUID() })
+const answer = (task, asked, answers) => act(task, async () => {
+  await post(task, 'answer', { questionnaire: asked.questionId, answers })
+  draftOf(task).answers = {}
+  return { text: answers ? 'Answered.' : 'Dismissed.', decision: asked.questionId }
+})
 
 /** @param {Task} task */
-const stopTask = task => act(task, 'dsh_cancel_turn', { background: true }, () => 'Stopped. The changes so far stay.')
+const sendCorrection = task => act(task, async () => {
+  const draft = draftOf(task)
+  const { correction: text, promptId } = draft
+  await post(task, 'send', { text, promptId, steer: isWorking(task) })
+  draft.sent.push({ id: promptId, text })
+  if (draft.promptId === promptId) editCorrection(draft, '')
+  return { text: 'Sent.', holds: () => !draft.wasGivenBack }
+})
 
-/** The way out of a conflict that the failure names, if it is one for the agent. @param {Task} task @param {Result} conflict @returns {Remedy | undefined} */
-function conflictRemedy(task, { next = '' }) {
-  if (!next.includes('dsh_send_message')) return undefined
-  const refresh = next.includes('refresh'), prompt = 'Resolve the conflicts, keeping what both sides meant, and leave no conflict markers.'
+/** Gives work that could not be taken back to its agent. @param {Task} task @param {string} text @param {boolean} refresh */
+const sendBack = (task, text, refresh) => act(task, async () => {
+  await post(task, 'send', { text, refresh })
+  return { text: 'The agent is at it. Apply again when it is done.', holds: isWorking }
+})
+
+/** @param {Task} task */
+const stopTask = task => act(task, async () => {
+  const { dropped = [], background } = await post(task, 'stop')
+  giveBack(draftOf(task), dropped)
   return {
-    label: refresh ? 'Refresh, and have the agent merge' : 'Have the agent finish merging',
-    run: () => act(task, 'dsh_send_message', { prompt, refresh, timeout_s: 0 }, () => 'The agent is merging. Apply again when it is done.'),
+    text: task.status === 'landing' ? 'Stopped. Nothing was taken.' : 'Stopped. The changes so far stay.',
+    remarks: stillRunning(background),
+    holds: now => !isWorking(now) && now.state === task.state && (now.status === 'cancelled' || now.prompts === task.prompts),
   }
-}
+})
 
-/** The chosen files, or nothing if all are. @param {Review} review */
-function chosenPaths({ changes, unchosen }) {
-  const paths = (changes?.files ?? []).map(file => file.path)
-  return paths.some(path => unchosen.has(path)) ? paths.filter(path => !unchosen.has(path)) : undefined
-}
-
-/** What is taken must be what is shown, and not nothing: the tool reads no paths as all. @param {Task} task */
+/** The changes must be those of this moment, and some must be ticked: no paths would mean all. @param {Task} task */
 function canTake(task) {
+  const { changes, expected } = reviewOf(task)
+  const isShown = changes !== undefined && expected.moment === momentOf(task)
+  return isShown && !isWorking(task) && (chosenPaths(task) ?? changes.files).length > 0
+}
+
+/** What was taken is told by the task's row, as it is after a reload. @param {Task} task @param {Taking} action @param {boolean} [force] */
+const take = (task, action, force) => act(task, async () => {
   const review = reviewOf(task)
-  return !isWorking(task) && review.changesRead.version === versionOf(task) && Boolean((chosenPaths(review) ?? review.changes?.files)?.length)
-}
+  const branch = action === 'branch' ? draftOf(task).branch : ''
+  /** @type {Closed} */
+  const closed = await post(task, 'close', { action, branch, force, paths: chosenPaths(task), expect: review.expected.id })
+  if (!closed.pending) review.lastWord = closed.branch ? `Made the branch ${closed.branch}.` : `Applied ${count(closed.files?.length ?? 0, 'file')}.`
+  return { remarks: closed.warnings }
+})
 
-/** @param {Task} task @param {'apply' | 'branch'} changes @param {boolean} [force] */
-function take(task, changes, force) {
-  const review = reviewOf(task), paths = chosenPaths(review)
-  const branch = changes === 'branch' && review.branch.trim() || undefined
-  act(task, 'dsh_close_session', { changes, paths, branch, force },
-    result => result.branch ? `Made the branch ${result.branch}.` : `Applied ${count(result.applied?.files.length ?? 0, 'file')}.`,
-    failure => ({
-      conflict: conflictRemedy(task, failure),
-      'check-not-passed': { label: changes === 'apply' ? 'Apply anyway' : 'Make the branch anyway', run: () => take(task, changes, true), takesFiles: true },
-      busy: { label: 'Stop it', run: () => stopTask(task) },
-    })[failure.code ?? ''])
-}
+/** @param {Task} task @param {'discard' | ''} action @param {string} text */
+const closeWithoutTaking = (task, action, text) => act(task, async () => {
+  /** @type {Closed} */
+  const { warnings = [], background } = await post(task, 'close', { action })
+  reviewOf(task).lastWord = text
+  return { text, remarks: [...warnings, ...stillRunning(background)], holds: isClosed }
+})
 
 /** @param {Task} task */
-function confirmDiscard(task) {
-  element('confirm-yes').onclick = () => { act(task, 'dsh_close_session', { changes: 'discard' }, () => 'Discarded.') }
+async function discard(task) {
+  const note = 'Its work stops, and none of it reaches your files. You can undo that for as long as closed tasks are kept.'
+  if (await isConfirmed('Discard this task?', note, 'Discard')) closeWithoutTaking(task, 'discard', 'Discarded.')
+}
+
+/** Names the user's files before it changes them. @param {Task} task */
+const undo = task => act(task, async () => {
+  /** @type {UndoPlan} */
+  const plan = await post(task, 'undo-plan')
+  if (plan.paths) {
+    const title = plan.redoes ? 'Put the task’s changes back?' : 'Take the task’s changes out?'
+    const note = `This changes ${count(plan.paths.length, 'file')} in ${task.folder}. Your later edits stay.`
+    if (!await isConfirmed(title, note, plan.redoes ? 'Redo' : 'Undo', plan.paths)) return {}
+  }
+  /** @type {Undone} */
+  const undone = await post(task, 'undo', { plan })
+  const words = [
+    plan.redoes ? 'Redone.' : 'Undone.',
+    undone.files > 0 && `${count(undone.files, 'file')} changed ${plan.redoes ? 'again' : 'back'}.`,
+    undone.branch && `The branch ${undone.branch} stays.`,
+    task.isolated && 'The task has its copy again.',
+    undone.earlier && `The work of ${count(undone.earlier, 'earlier undo')} is still out. Undo and Redo in turn bring each back.`,
+  ]
+  return { text: words.filter(Boolean).join(' '), remarks: undone.warning ? [undone.warning] : [] }
+})
+
+/**
+ * @param {string} title
+ * @param {string} note
+ * @param {string} yes The label of the button that confirms.
+ * @param {string[]} [paths]
+ * @returns {Promise<boolean>}
+ */
+function isConfirmed(title, note, yes, paths = []) {
   const dialog = /** @type {HTMLDialogElement} */ (element('confirm'))
+  patch(dialog, flatten([
+    h('h2', { id: 'confirm-title' }, title),
+    h('p.note', {}, note),
+    paths.length > 0 && h('ul.field', { tabIndex: 0 }, paths.map(path => h('li', {}, oneLine(path)))),
+    h('form.row', { method: 'dialog' }, h('button', { autofocus: true }, 'Cancel'), h('button.primary', { value: 'yes', onclick: onFirstClick(() => {}) }, yes)),
+  ]))
+  dialog.returnValue = ''
   dialog.showModal()
+  return new Promise(resolve => { dialog.onclose = () => resolve(dialog.returnValue === 'yes') })
 }
 
-/** @param {Task} task */
-const closeInPlace = task => act(task, 'dsh_close_session', {}, () => 'Closed.')
-
-/** @param {Task} task */
-const undo = task => act(task, 'dsh_undo_task', {}, ({ files = [], next }) => [
-  'Undone.',
-  files.length && `${count(files.length, 'file')} changed back.`,
-  task.state === 'branched' && 'The branch stays.',
-  task.isolated ? 'The task has its copy again.' : next,
-].filter(Boolean).join(' '))
+/** The second half of a double click would land on whatever the first half has put there. @param {() => unknown} run */
+const onFirstClick = run => (/** @type {MouseEvent} */ event) => {
+  if (event.detail > 1) event.preventDefault()
+  else run()
+}
 
 /**
  * A button for an action. It is off while the page is out of date, and while another action runs.
@@ -132,8 +138,7 @@ function actionButton(task, label, run, { primary, off } = {}) {
   return h(primary ? 'button.primary' : 'button', {
     key: label,
     disabled: Boolean(off) || reviewOf(task).busy || !isLive(),
-    // The second half of a double click would land on whatever the first half has put there.
-    onclick: (/** @type {MouseEvent} */ event) => { if (event.detail < 2) run() },
+    onclick: onFirstClick(run),
   }, label)
 }
 

@@ -19,15 +19,28 @@ function isAwake(id) {
 }
 
 /** @param {Task} task */
+function decisionsOf(task) {
+  const { approvals = [], questions = [] } = !server.dshProblem && reviewOf(task).turn || {}
+  return { approvals, questions }
+}
+
+/** The id of the decision that is shown, or nothing. @param {Task} task */
+function decisionIdOf(task) {
+  const { approvals, questions } = decisionsOf(task)
+  return approvals[0]?.approvalId ?? questions[0]?.questionId ?? ''
+}
+
+/** @param {Task} task */
 function decisionCard(task) {
-  const { pending = [], questions = [] } = !server.dshProblem && reviewOf(task).decisions || {}
-  const id = pending[0]?.approvalId ?? questions[0]?.questionId ?? '', waiting = pending.length + questions.length
-  const off = !isAwake(`${task.sessionId} ${id}`)
-  return waiting > 0 && h('section.decision', { key: id },
+  const { approvals, questions } = decisionsOf(task)
+  const id = decisionIdOf(task)
+  const waiting = approvals.length + questions.length
+  const off = !isAwake(`${task.id} ${id}`)
+  return waiting > 0 && h('section.decision', { key: id, id: 'decision', tabIndex: -1 },
     h('div.line', {},
-      h('h3', {}, pending.length ? ['The agent asks to use ', h('code', {}, pending[0].toolName)] : 'The agent asks'),
+      h('h3', {}, approvals.length ? ['The agent asks to use ', h('code', {}, approvals[0].toolName)] : 'The agent asks'),
       waiting > 1 && h('span.note', {}, `${waiting - 1} more after this`)),
-    pending.length ? approvalView(task, pending[0], off) : questionsView(task, questions[0], off))
+    approvals.length ? approvalView(task, approvals[0], off) : questionsView(task, questions[0], off))
 }
 
 /** More blank space than any text needs, which could push the rest out of view, and blanks that pass for a space. */
@@ -53,8 +66,8 @@ function approvalView(task, approval, off) {
       .map(({ name, text }) => [h('dt', {}, unpadded(name)), h('dd', {}, unpadded(text))])),
     mainText !== undefined && h('pre.field.command', {}, unpadded(mainText)),
     h('div.row', {},
-      actionButton(task, 'Reject', () => decide(task, approval, 'rejected'), { off }),
-      actionButton(task, 'Allow once', () => decide(task, approval, 'allowed-once'), { primary: true, off: off || !server.mayAllow }),
+      actionButton(task, 'Reject', () => decide(task, approval, false), { off }),
+      actionButton(task, 'Allow once', () => decide(task, approval, true), { primary: true, off: off || !server.mayAllow }),
       h('span.note', {}, server.mayAllow
         ? [mainText?.includes('\n') && `The ${main} has ${count(mainText.split('\n').length, 'line')}. `, 'Once allowed, it can run outside the sandbox.']
         : ['Under --approvals human, only a tab opened by a link can allow. Run ', h('code', {}, 'dshbridge settings --board'), ' for one.'])),
@@ -63,22 +76,20 @@ function approvalView(task, approval, off) {
 
 /** @param {Task} task @param {Questionnaire} asked @param {boolean} off */
 function questionsView(task, asked, off) {
-  const { answers } = reviewOf(task)
-  const drafts = asked.questions.map(question => {
-    const key = `${asked.questionId} ${question.id}`, draft = answers.get(key) ?? { selected: [], custom: '' }
-    answers.set(key, draft)
-    return draft
-  })
-  const send = () => answer(task, asked, drafts.map((draft, i) => ({ id: asked.questions[i].id, ...draft })))
+  const { answers } = draftOf(task)
+  const given = asked.questions.map(question => answers[`${asked.questionId} ${question.id}`] ??= { selected: [], custom: '' })
+  const open = given.filter(({ selected, custom }) => selected.length === 0 && !custom.trim()).length
+  const send = () => answer(task, asked, given.map((draft, i) => ({ id: asked.questions[i].id, ...draft })))
   return [
-    asked.questions.map((question, i) => questionView(question, drafts[i], `question-${i}`)),
+    asked.questions.map((question, i) => questionView(question, given[i], `question-${i}`)),
     h('div.row', {},
       actionButton(task, 'Dismiss', () => answer(task, asked), { off }),
-      actionButton(task, 'Answer', send, { primary: true, off: off || !drafts.some(draft => draft.selected.length || draft.custom.trim()) })),
+      actionButton(task, 'Answer', send, { primary: true, off: off || open > 0 }),
+      h('span.note', { role: 'status' }, open > 0 && given.length > 1 && `${open} of ${given.length} questions ${open === 1 ? 'is' : 'are'} still open.`)),
   ]
 }
 
-/** @param {Question} question @param {{selected: string[], custom: string}} draft @param {string} name */
+/** @param {Question} question @param {Answer} draft @param {string} name */
 function questionView({ header, question, detail, options = [], multiSelect }, draft, name) {
   /** A question with one answer takes a choice or words, not both. @param {Partial<typeof draft>} change */
   const edit = change => {

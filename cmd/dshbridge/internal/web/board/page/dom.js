@@ -74,13 +74,17 @@ function patchNode(node, view) {
     const value = typeof given === 'string' && name !== 'value' ? given.replace(HIDDEN, spelled) : given
     if (name.startsWith('aria-')) target.setAttribute(name, String(value))
     else if (name === 'style') /** @type {HTMLElement} */ (node).style.cssText = String(value)
-    else if (target[name] !== value) target[name] = value
+    // A default can equal the value and yet mean less: a heading takes the focus only once its tabIndex is set.
+    else if (before === undefined || target[name] !== value) target[name] = value
   }
   patch(target, view.children)
 }
 
 /** @param {Event} event */
 const fieldOf = event => /** @type {HTMLInputElement} */ (event.target)
+
+/** @param {string} path */
+const oneLine = path => path.replaceAll('\n', '\\n')
 
 /** @param {number} n @param {string} noun */
 const count = (n, noun) => `${n.toLocaleString('en')} ${noun}${n === 1 ? '' : 's'}`

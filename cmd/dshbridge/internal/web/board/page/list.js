@@ -1,8 +1,13 @@
 // The list of tasks, and the week's cost.
 
-/** Words and tone, by a prompt's status or a task's state. @type {Record<string, [string, string]>} */
+/** Words and tone, by what standingOf gives. @type {Record<string, [string, string]>} */
 const LABELS = {
+  queued: ['Queued', 'plain'],
+  blocked: ['Blocked', 'bad'],
   running: ['Running', 'active'],
+  checking: ['Checking', 'active'],
+  landing: ['Landing', 'active'],
+  'not-landed': ['Did not land', 'bad'],
   'awaiting-approval': ['Needs approval', 'warn'],
   'awaiting-answer': ['Has a question', 'warn'],
   completed: ['Done', 'good'],
@@ -10,29 +15,37 @@ const LABELS = {
   interrupted: ['Interrupted', 'bad'],
   truncated: ['Cut short', 'bad'],
   'check-failed': ['Check failed', 'bad'],
+  'setup-failed': ['Setup failed', 'bad'],
   'over-limit': ['Over its limit', 'bad'],
   cancelled: ['Stopped', 'plain'],
   unknown: ['Unknown', 'plain'],
-  kept: ['Kept', 'plain'],
+  undone: ['Undone', 'plain'],
   applied: ['Applied', 'plain'],
   branched: ['On a branch', 'plain'],
   discarded: ['Discarded', 'plain'],
 }
 
+/** A task's state if it is closed, and else its status or a finer word for that. @param {Task} task */
+function standingOf(task) {
+  if (isWorking(task)) return task.waitsFor?.isCheck ? 'checking' : task.status
+  if (task.undone) return 'undone'
+  if (isClosed(task)) return task.state
+  return task.status === 'completed' && task.landing?.failure ? 'not-landed' : task.status
+}
+
 /** @param {Task} task */
 function statusBadge(task) {
-  const status = task.state === 'open' || isWorking(task) ? task.status : task.state
-  const [words, tone] = LABELS[status] ?? [status, 'plain']
+  const [words, tone] = LABELS[standingOf(task)] ?? [task.status, 'plain']
   return h(`span.badge.${tone}`, {}, words)
 }
 
 /** @param {string} status */
 const checkBadge = status => status === 'passed'
   ? h('span.good', {}, '✓ check')
-  : h('span.bad', {}, status === 'failed' ? '✗ check' : 'check not run')
+  : h('span.bad', {}, status === 'failed' ? '✗ check' : 'check not passed')
 
-/** @param {number} usd */
-const dollars = usd => `$${usd.toFixed(usd > 0 && usd < 0.01 ? 4 : 2)}`
+/** A task often costs cents, so a small sum gets more digits. @param {number} usd */
+const dollars = usd => `$${usd.toFixed(usd === 0 || usd >= 1 ? 2 : usd >= 0.1 ? 3 : 4)}`
 
 /** @param {{added: number, removed: number}} lines */
 const lineCounts = ({ added, removed }) => h('span.lines', {}, h('span.good', {}, `+${added}`), ' ', h('span.bad', {}, `−${removed}`))
@@ -45,32 +58,49 @@ function ago(time) {
 }
 
 /** @param {Task} task */
-const titleOf = task => task.title || `Task ${shortId(task)}`
-/** @param {Task} task */
-const shortId = task => task.sessionId.replace('session-', '').slice(0, 8)
+const titleOf = task => task.title || `Task ${task.shortId}`
 
-/** @param {Task} task */
-const needsSomebody = task => task.status.startsWith('awaiting-') || task.state === 'open' && LABELS[task.status]?.[1] === 'bad'
+/** What a task waits for. @param {NonNullable<Task['waitsFor']>} waitsFor @param {(other: Task) => Child} name @returns {Child} */
+function obstacleView({ what, tasks }, name) {
+  return tasks?.map((id, i) => {
+    const other = taskById(id)
+    return [i > 0 && ', ', other ? name(other) : 'a deleted task']
+  }) ?? what
+}
 
 /** @param {Task} task */
 function taskRow(task) {
-  return h('a.task', { key: task.sessionId, id: `row-${task.sessionId}`, href: `#${task.sessionId}`, 'aria-current': task === selectedTask() },
-    h('span.line', {}, h('span.name', {}, titleOf(task)), h('span.note', {}, ago(task.updatedAt))),
-    h('span.facts', {},
-      statusBadge(task),
-      task.status !== 'check-failed' && task.check && checkBadge(task.check),
-      task.files > 0 && h('span', {}, count(task.files, 'file')),
-      task.costUsd !== undefined && h('span.cost', {}, dollars(task.costUsd))))
+  const { waitsFor } = task
+  const isSelected = task === selectedTask()
+  const badgeTellsWait = waitsFor?.isCheck || task.status === 'landing' && !waitsFor?.tasks
+  const { changes } = reviewOf(task)
+  // The row has the count as of the last turn, which an edit by hand can change.
+  const files = isSelected && changes && !isClosed(task) && !task.undone ? pathsOf(changes.files).length : task.files
+  // A click on the selected row changes no address, so nothing else would move the focus.
+  const onclick = () => { if (isSelected) focusTask() }
+  return h('div.entry', { key: task.id },
+    landTick(task),
+    h('a.task', { id: `row-${task.id}`, href: `#${task.id}`, 'aria-current': isSelected, onclick },
+      h('span.line', {}, h('span.name', {}, titleOf(task)), h('span.note', {}, ago(task.updatedAt))),
+      h('span.facts', {},
+        statusBadge(task),
+        willLand(task) && task.status !== 'landing' && h('span.active', {}, 'will land'),
+        task.status !== 'check-failed' && task.status !== 'landing' && task.check && checkBadge(task.check),
+        files > 0 && h('span', {}, count(files, 'file')),
+        task.costUsd !== undefined && task.costUsd > 0 && h('span.cost', {}, dollars(task.costUsd)),
+        waitsFor && !badgeTellsWait && h('span.waits', {}, 'waits for ', obstacleView(waitsFor, titleOf)))))
 }
 
 /** Groups tasks by project, in the order in which they come. @param {Task[]} tasks @param {Child} [remark] */
 function projects(tasks, remark) {
-  const sources = [...new Set(tasks.map(task => task.source))]
-  /** @param {string} source */
-  const folder = source => source.split(/[\\/]/).findLast(Boolean) ?? source
-  return sources.map(source => h('div.project', { key: source },
-    h('h2', { title: source }, sources.some(other => other !== source && folder(other) === folder(source)) ? source : folder(source), remark),
-    tasks.filter(task => task.source === source).map(taskRow)))
+  const known = [...new Set(server.tasks?.map(task => task.project))]
+  /** @param {string} project */
+  const lastName = project => project.split(/[\\/]/).findLast(Boolean) ?? project
+  /** @param {string} project */
+  const nameOf = project => known.some(other => other !== project && lastName(other) === lastName(project)) ? project : lastName(project)
+  return [...new Set(tasks.map(task => task.project))].map(project => h('div.project', { key: project },
+    h('h2', { title: project }, nameOf(project), remark),
+    tasks.filter(task => task.project === project).map(taskRow)))
 }
 
 /** @param {Task[]} tasks */
@@ -91,11 +121,13 @@ function weekPlot(tasks) {
 
 /** @param {Task[]} tasks */
 function taskList(tasks) {
-  const closed = tasks.filter(isClosed), unclosed = tasks.filter(task => !isClosed(task))
+  const closed = tasks.filter(isClosed)
+  const unclosed = tasks.filter(task => !isClosed(task))
   return h('nav', { 'aria-label': 'Tasks' },
     h('section.tasks', { onkeydown: moveInList },
-      h('div.urgent', {}, projects(unclosed.filter(needsSomebody), h('span.warn', {}, ' · needs you'))),
-      projects(unclosed.filter(task => !needsSomebody(task))),
+      landView(tasks),
+      h('div.urgent', {}, projects(unclosed.filter(task => task.needsYou), h('span.warn', {}, ' · needs you'))),
+      projects(unclosed.filter(task => !task.needsYou)),
       unclosed.length === 0 && h('p.note', {}, 'No task is open.'),
       closed.length > 0 && h('details', {}, h('summary', {}, `Closed (${closed.length})`), projects(closed))),
     weekPlot(tasks))
@@ -106,7 +138,8 @@ function moveInList(event) {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key]
   if (!step) return
   event.preventDefault()
-  const stops = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('.tasks :is(a, summary)')])
-  stops[stops.indexOf(fieldOf(event)) + step]?.focus()
+  const stops = /** @type {HTMLElement[]} */ ([...document.querySelectorAll('.tasks :is(.task, summary)')])
+  const here = fieldOf(event).closest('.entry')?.querySelector('a') ?? fieldOf(event)
+  stops[stops.indexOf(here) + step]?.focus()
 }
 

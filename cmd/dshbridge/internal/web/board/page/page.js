@@ -1,10 +1,13 @@
 // The page as a whole: its login, its word on how fresh it is, and its clock.
 
 const POLL_SECONDS = 1
+const HIDDEN_POLL_SECONDS = 5
 const wide = matchMedia('(width > 800px)')
 
 function render() {
-  const task = selectedTask(), focused = document.activeElement, { tasks, locked } = server
+  const task = selectedTask()
+  const focused = document.activeElement
+  const { tasks, locked } = server
   if (!task) isAwake('')
   patch(element('board'), flatten([
     locked !== undefined && lockCard(locked),
@@ -53,31 +56,44 @@ function lockCard(why) {
 }
 
 /** With --keep-days 0 a task leaves the list as it is closed, and how that went must still be said. */
-const goneCard = () => h('section.lock', {}, h('p', { role: 'status' }, reviews.get(location.hash.slice(1))?.outcome?.text, ' That task is no longer kept.'))
+function goneCard() {
+  const named = namedTasks().length
+  const review = reviews.get(location.hash.slice(1))
+  const text = review ? `${review.lastWord} That task is no longer kept.`
+    : named > 1 ? `The ids of ${named} tasks start like that. Give more of one.`
+    : 'No task has that id. A closed one is deleted after some days.'
+  return h('section.lock', {}, h('p', { role: 'status' }, text))
+}
 
 const emptyCard = () => h('section.lock', {},
   h('h2', {}, 'No tasks yet'),
   h('p.note', {}, 'A task shows here as soon as an MCP client delegates it, or you start one in a project:'),
-  h('div.row', {}, h('code.field', {}, 'dshbridge run --isolate "Add tests for the date parser"')))
+  h('div.row', {}, h('code.field', {}, 'dshbridge run "Add tests for the date parser"')))
 
 /** Only the list is waited for, so that a slow diff or a silent DSH holds nothing else back. */
 async function refresh() {
   loadState()
   await loadTasks()
   const first = server.tasks?.[0]
-  if (first && !location.hash && wide.matches) location.replace(`#${first.sessionId}`)
+  if (first && !location.hash && wide.matches) location.replace(`#${first.id}`)
   loadTurn()
   loadChanges()
 }
 
+function focusTask() {
+  document.getElementById('task-title')?.focus({ preventScroll: true })
+}
+
+/** Keeps the title of a hidden tab true. */
+const loadNeeded = serial(async () => showNeeded(await request('needed').catch(() => undefined)))
+
 addEventListener('hashchange', () => {
   const task = selectedTask()
   diffViews.clear()
-  // What was read at an earlier visit is not shown again.
   if (task) reviewOf(task).forget()
   render()
   scrollTo(0, 0)
-  if (task && document.activeElement !== document.body || !wide.matches) document.getElementById('task-title')?.focus({ preventScroll: true })
+  if (document.activeElement !== document.body || !wide.matches) focusTask()
   loadTurn()
   loadChanges()
 })
@@ -91,3 +107,4 @@ document.addEventListener('visibilitychange', () => {
 
 request('login').then(login => { server.hasSettings = login.settings }, () => {}).then(refresh)
 keepFresh(refresh, POLL_SECONDS)
+setInterval(() => document.hidden && server.locked === undefined && loadNeeded(), HIDDEN_POLL_SECONDS * 1000)

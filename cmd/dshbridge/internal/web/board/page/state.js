@@ -2,8 +2,9 @@
 
 /** Past this many milliseconds without an answer, what is shown no longer counts as live. */
 const FRESH_FOR = 8000
-/** A task at rest is read this often, since a person can change its files too. */
-const REREAD_AFTER = 15_000
+/** The turn of a task at rest is read this often, since a person can go on with it in DSH's page. */
+const REREAD_TURN_AFTER = 15_000
+const REREAD_FILES_AFTER = 2000
 
 const server = {
   /** The token that unlocked the page, if no link did. */
@@ -20,37 +21,42 @@ const server = {
   heardAt: 0,
 }
 
-/** A task as it was last read, and what the user is doing with it. */
+/** A task as it was last read, and how it is shown. */
 class Review {
-  /** @type {Result | undefined} */ turn
-  /** @type {Result | undefined} */ decisions
-  /** @type {Result | undefined} */ changes
-  /** @type {Result | undefined} */ transcript
+  /** @type {Turn | undefined} */ turn
+  /** @type {Changes | undefined} */ changes
+  /** @type {string | undefined} */ transcript
+  turnError = ''
+  changesError = ''
   /** The task's version when its turn was read, and when that is due again even for the same version. */
   turnRead = { version: '', dueAt: 0 }
   changesRead = { version: '', dueAt: 0 }
   actionsTaken = 0
-  /** Each file's part of the diff. @type {Map<string, string>} */
-  patches = new Map()
+  /**
+   * The changes that the user has set out to review: the first that were shown at a moment. Later
+   * ones are shown too, but taken only after a refusal has pointed at them.
+   */
+  expected = { moment: '', id: '' }
 
   busy = false
-  /** How the last action went. @type {{text: string, failed: boolean, details?: string[], remedy?: Remedy, version?: string} | undefined} */
-  outcome
-  correction = ''
-  promptId = crypto.randomUUID()
-  branch = ''
+  /** @type {Outcome | undefined} */ outcome
+  /** How the task was closed, for when it is no longer kept. */
+  lastWord = ''
   filter = ''
   transcriptOpen = false
-  /** @type {Set<string>} */ unchosen = new Set()
   /** @type {Map<string, boolean>} */ opened = new Map()
   /** The files whose every line was asked for. @type {Set<string>} */ whole = new Set()
-  /** By questionnaire and question. @type {Map<string, {selected: string[], custom: string}>} */ answers = new Map()
 
-  /** Drops what was read, and keeps what the user has typed and chosen. */
+  /** What was read at an earlier visit is not shown again. */
   forget() {
-    this.turn = this.decisions = this.changes = this.transcript = undefined
-    this.turnRead = this.changesRead = { version: '', dueAt: 0 }
+    this.turn = undefined
+    this.changes = undefined
+    this.transcript = undefined
+    this.turnError = ''
+    this.changesError = ''
+    this.expected = { moment: '', id: '' }
     this.transcriptOpen = false
+    this.actionsTaken++
   }
 }
 
@@ -59,32 +65,43 @@ const reviews = new Map()
 
 /** @param {Task} task */
 function reviewOf(task) {
-  const review = reviews.get(task.sessionId) ?? new Review()
-  reviews.set(task.sessionId, review)
+  const review = reviews.get(task.id) ?? new Review()
+  reviews.set(task.id, review)
   return review
 }
 
-/** Differs whenever a task has moved on. One that works is read by the clock. @param {Task} task */
-const versionOf = task => JSON.stringify([isWorking(task) ? task.status : task, reviewOf(task).actionsTaken])
+/** Names a point in a task's life. It stays the same if only its files are edited by hand. @param {Task} task */
+const momentOf = task => JSON.stringify([task.state, task.status, task.prompts, task.undone, task.landing?.at, task.landing?.mended])
 
-const selectedTask = () => server.tasks?.find(task => `#${task.sessionId}` === location.hash)
+/** Differs whenever a task must be read again. One that works is also read by the clock. @param {Task} task */
+const versionOf = task => JSON.stringify([isWorking(task) ? momentOf(task) : task, reviewOf(task).actionsTaken])
+
+/** @param {string | undefined} id */
+const taskById = id => server.tasks?.find(task => task.id === id)
+
+/** The tasks that the address names, by the whole id or its start, as the commands take it. */
+function namedTasks() {
+  const start = location.hash.slice(1).toLowerCase().replace(/^session-/, '')
+  return (server.tasks ?? []).filter(task => start && task.id.replace(/^session-/, '').startsWith(start))
+}
+
+function selectedTask() {
+  const named = namedTasks()
+  return named.length === 1 ? named[0] : undefined
+}
+
 const isLive = () => !server.problem && Date.now() - server.heardAt < FRESH_FOR
 /** @param {Task} task */
 const isClosed = task => task.state !== 'open' && task.state !== 'kept'
 /** @param {Task} task */
-const isWorking = task => task.status === 'running' || task.status.startsWith('awaiting-')
+const isWorking = task => ['queued', 'blocked', 'running', 'awaiting-approval', 'awaiting-answer', 'landing'].includes(task.status)
+/** Whether its landing is under way, or waits for its prompt. @param {Task} task */
+const willLand = task => Boolean(task.landing && !task.landing.failure)
 
-/** @param {string} name @param {string} [body] @param {AbortSignal} [signal] */
-const request = (name, body, signal) => call(name, body, server.bearer ? { Authorization: `Bearer ${server.bearer}` } : {}, signal)
-
-/** @param {string} name @param {object} args @param {AbortSignal} [signal] @returns {Promise<Result>} */
-const tool = (name, args, signal) => request(`tools/${name}`, JSON.stringify(args), signal)
-
-/** A reading that fails is a result like any other, so that it replaces the old one. @param {string} name @param {object} args @returns {Promise<Result>} */
-const read = (name, args) => tool(name, args, AbortSignal.timeout(60_000)).catch(error => ({ ok: false, error: reason(error) }))
-
-/** @param {Result} result */
-const hasFailed = result => !result.ok && !result.status
+/** @param {string} name @param {object} [body] @param {number} [seconds] How long to wait for the answer. */
+function request(name, body, seconds = 60) {
+  return call(name, body && JSON.stringify(body), server.bearer ? { Authorization: `Bearer ${server.bearer}` } : {}, seconds)
+}
 
 /**
  * Makes a loader run one at a time, so that an old answer never replaces a newer one.
@@ -103,8 +120,9 @@ function serial(load) {
 
 const loadState = serial(async () => {
   try {
-    const state = await request('state', undefined, AbortSignal.timeout(30_000))
-    Object.assign(server, { mayAllow: state.mayAllow, dshProblem: state.dshProblem })
+    const state = await request('state', undefined, 30)
+    server.mayAllow = state.mayAllow
+    server.dshProblem = state.dshProblem
   } catch {
     // loadTasks says why.
   }
@@ -112,14 +130,20 @@ const loadState = serial(async () => {
 
 const loadTasks = serial(async () => {
   try {
-    const listed = await tool('dsh_tasks', { all: true }, AbortSignal.timeout(60_000))
-    if (!listed.ok) throw new Error(listed.error)
-    Object.assign(server, { tasks: listed.tasks, warning: listed.warning ?? '', problem: '', locked: undefined, heardAt: Date.now() })
+    const { tasks, warning = '' } = await request('tasks')
+    Object.assign(server, { tasks, warning, problem: '', locked: undefined, heardAt: Date.now() })
+    showNeeded(server.tasks?.filter(task => task.needsYou).length)
   } catch (error) {
     server.problem = error instanceof Locked ? 'This tab is logged out.' : reason(error)
     if (error instanceof Locked) server.locked = whyLocked(error)
+    showNeeded(undefined)
   }
 })
+
+/** Puts the count of the tasks that need somebody in the tab's title. @param {number | undefined} needed Nothing if it is unknown. */
+function showNeeded(needed) {
+  document.title = needed === 0 ? 'dshbridge board' : `(${needed ?? '?'}) dshbridge board`
+}
 
 /** @param {Locked} error */
 function whyLocked(error) {
@@ -133,40 +157,46 @@ function whyLocked(error) {
 const loadTurn = serial(async () => {
   const task = selectedTask()
   if (!task || server.problem) return
-  const review = reviewOf(task), session = { session_id: task.sessionId }, version = versionOf(task)
-  const wantsTranscript = review.transcriptOpen && !review.transcript
+  const review = reviewOf(task)
+  const draft = draftOf(task)
+  const version = versionOf(task)
+  const wantsTranscript = review.transcriptOpen && review.transcript === undefined
   if (version === review.turnRead.version && Date.now() < review.turnRead.dueAt && !wantsTranscript) return
-  const [turn, decisions, transcript] = await Promise.all([
-    read('dsh_wait_turn', { ...session, timeout_s: 0 }),
-    isClosed(task) ? undefined : read('dsh_list_pending_approvals', { ...session, scan_timeout_s: 5 }),
-    review.transcriptOpen ? read('dsh_read_history', { ...session, detail: 'tools' }) : undefined,
-  ])
-  const atRest = !isWorking(task) && turn.status && !turn.background && !decisions?.error
-  Object.assign(review, { turn, decisions, transcript, turnRead: { version, dueAt: atRest ? Date.now() + REREAD_AFTER : 0 } })
+  const transcript = review.transcriptOpen ? request('transcript', { id: task.id }).catch(sentenceOf) : undefined
+  try {
+    /** @type {Turn} */
+    const turn = await request('turn', { id: task.id, corrections: draft.sent.map(({ id }) => id) })
+    const isAtRest = !isWorking(task) && !turn.background && !turn.pendingError
+    review.turn = turn
+    review.turnError = ''
+    review.turnRead = { version, dueAt: isAtRest ? Date.now() + REREAD_TURN_AFTER : 0 }
+    settleCorrections(draft, turn)
+  } catch (error) {
+    review.turn = undefined
+    review.turnError = sentenceOf(error)
+    review.turnRead = { version, dueAt: 0 }
+  }
+  review.transcript = await transcript
 })
 
 const loadChanges = serial(async () => {
-  const task = selectedTask(), began = Date.now()
+  const task = selectedTask()
   if (!task || server.problem) return
-  const review = reviewOf(task), version = versionOf(task)
+  const review = reviewOf(task)
+  const version = versionOf(task)
+  const began = Date.now()
   if (version === review.changesRead.version && began < review.changesRead.dueAt) return
-  const changes = await read('dsh_get_changes', { session_id: task.sessionId }), patches = await patchesOf(task, changes)
-  // The longer it took, the longer the pause, so that a large diff cannot keep git busy.
-  const pause = Math.max(5 * (Date.now() - began), isWorking(task) || !changes.ok ? 2000 : REREAD_AFTER)
-  Object.assign(review, { changes, patches, changesRead: { version, dueAt: Date.now() + pause } })
+  try {
+    const known = review.changes
+    const { id, files, leftOut } = await request('changes', { id: task.id, known: known?.id })
+    review.changes = { id, files: files ?? known?.files, leftOut }
+    review.changesError = ''
+    if (review.expected.moment !== momentOf(task)) review.expected = { moment: momentOf(task), id }
+  } catch (error) {
+    review.changes = undefined
+    review.changesError = sentenceOf(error)
+  }
+  // The longer it took, the longer the pause, so that a large checkout cannot keep git busy.
+  review.changesRead = { version, dueAt: Date.now() + Math.max(10 * (Date.now() - began), REREAD_FILES_AFTER) }
 })
-
-/** Splits a diff by file. A name that git has quoted is asked for by itself. @param {Task} task @param {Result} changes */
-async function patchesOf(task, { files = [], diff = '' }) {
-  /** @type {Map<string, string>} */
-  const byHeader = new Map(), patches = new Map()
-  for (const part of diff.split(/(?<=\n)(?=diff --git )/)) {
-    const header = part.slice(0, part.indexOf('\n'))
-    byHeader.set(header, (byHeader.get(header) ?? '') + part) // A file that became a link has two parts.
-  }
-  for (const { path } of files) {
-    patches.set(path, byHeader.get(`diff --git a/${path} b/${path}`) ?? (await read('dsh_get_changes', { session_id: task.sessionId, path })).diff ?? '')
-  }
-  return patches
-}
 

@@ -20,12 +20,18 @@ const SOURCES = {
   '': 'None usable: clients get 503',
 }
 const EARLIER = { environment: 'The old token from DSH_MCP_TOKEN', generated: 'The old generated token' }
+const ANSWER_SECONDS = 5
+/** The server itself waits 10 seconds for DSH. */
+const DSH_SECONDS = 12
+const CHANGED = 'The token has changed. Give it to your clients.'
 const MASK = '•'.repeat(26)
 const NO_TOKEN = 'The server has no usable token, so only a link opens this page.'
 
 /** The token that unlocked the page, if no link did. */
 let bearer = ''
 let revealed = false
+/** A change was asked for, and no answer came. */
+let mayHaveChanged = false
 /** @type {State} */
 let state
 /** Requests for the state go one by one, so that an old answer never replaces a newer one. */
@@ -39,8 +45,11 @@ const authorization = () => ({ Authorization: `Bearer ${bearer}` })
 /** Reads or changes the state, and shows it. @param {'state' | 'set' | 'rotate' | 'reset'} name @param {string} [body] */
 function update(name, body) {
   const request = lastRequest.then(async () => {
-    const next = await call(name, body, authorization())
-    if (state && next.token !== state.token) show('message', 'The token was changed elsewhere. Give it to your clients.', '')
+    const next = await call(name, body, authorization(), ANSWER_SECONDS)
+    if (state && next.token !== state.token) {
+      show('message', mayHaveChanged ? CHANGED : 'The token was changed elsewhere. Give it to your clients.', '')
+      mayHaveChanged = false
+    }
     state = next
     if (bearer) bearer = state.token
     show('notice', '')
@@ -53,6 +62,7 @@ function update(name, body) {
 /** Says why a call from the open page failed. @param {unknown} error */
 function explain(error) {
   if (!(error instanceof Locked)) return reason(error)
+  if (bearer && mayHaveChanged && error.status === 401) return 'The token has changed, and this tab did not get the new one. `dshbridge token show` prints it.'
   if (bearer) return error.status === 503 ? NO_TOKEN : 'The token that unlocked this tab was changed elsewhere.'
   return 'This tab is logged out: the server was restarted, or an hour has passed.'
 }
@@ -114,7 +124,7 @@ async function refresh() {
   try {
     await update('state')
     /** @type {DSHState} */
-    const dsh = await call('dsh', undefined, authorization())
+    const dsh = await call('dsh', undefined, authorization(), DSH_SECONDS)
     show('dsh-url', dsh.url)
     show('dsh-error', dsh.error ?? '')
     show('dsh-state', dsh.error ? 'Not connected' : `Connected, ${dsh.wire} wire`, dsh.error ? 'bad' : 'good')
@@ -150,12 +160,13 @@ async function changeToken(action, value = '') {
   try {
     await update(action, value)
   } catch (error) {
-    return reportFailure('Not changed', error)
+    mayHaveChanged = error instanceof NoAnswer
+    return reportFailure(mayHaveChanged ? 'Unknown whether this took effect' : 'Not changed', error)
   }
   control('set-value').value = ''
   if (!state.token) show('message', '')
   else if (earlier) show('message', `${EARLIER[earlier]} works again.`, '')
-  else show('message', 'The token has changed. Give it to your clients.', 'good')
+  else show('message', CHANGED, 'good')
 }
 
 /** @param {'rotate' | 'reset'} action */
