@@ -30,5 +30,8 @@ func (b *bridge) undoTask(ctx context.Context, args sessionArgs) (undoResult, er
 	default:
 		r.Next = "A second undo puts the changes back."
 	}
+	if undone.Earlier > 0 {
+		r.Next += " Work that an earlier undo took out is still out: each two further undos bring back the next."
+	}
 	return r, nil
 }

@@ -39,9 +39,7 @@ func (w *worker) land(ctx context.Context, f Facts) error {
 			err = checkoutErr
 		}
 	}
-	if err := worktree.RemoveTrial(w.Store.TrialDir(r.Tree.Root)); err != nil {
-		w.Log.Warn().Err(err).Msg("a landing copy is left")
-	}
+	w.removeTrial()
 	w.supervisor.landings.leave(w)
 
 	_, isRefusal := errors.AsType[*remedy.Error](err)
@@ -52,6 +50,17 @@ func (w *worker) land(ctx context.Context, f Facts) error {
 		return w.mend(ctx, f, remedy.From(err), verdict)
 	}
 	return w.finishLanding(ctx, err, verdict)
+}
+
+// removeTrial does not keep the landing waiting: a large copy can take longer to delete than to make.
+func (w *worker) removeTrial() {
+	aside, err := worktree.SetTrialAside(w.Store.TrialDir(w.record.Tree.Root))
+	log := w.Log
+	w.supervisor.helpers.Go(func() {
+		if err := errors.Join(err, worktree.RemoveTrial(aside)); err != nil {
+			log.Warn().Err(err).Msg("a landing copy is left")
+		}
+	})
 }
 
 func landingFor(w *worker, r *store.Record) claim {

@@ -122,7 +122,7 @@ func TestLFSOnABranchAndInPlace(t *testing.T) {
 	f := setUp(t, checkout)
 	task, inPlace := f.begin("", true), f.begin("", false)
 	f.sh(f.dir, `rm big`)
-	f.review(inPlace, 1)
+	must(t, inPlace.EndTurn(t.Context()))
 	f.undo(inPlace)
 	equal(t, "large\n", f.sh(f.dir, `cat big`))
 

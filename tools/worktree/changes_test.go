@@ -174,7 +174,7 @@ func TestManyNewFolders(t *testing.T) {
 	f := setUp(t, committed)
 	task := f.begin("", true)
 	f.sh(task.Workdir, `rm a; mkdir a $(seq -f new%g 400); for folder in a new*; do : > $folder/f; done; : > c`)
-	equal(t, 403, len(f.review(task, 0).Files))
+	equal(t, 403, len(f.inspect(task).Files))
 }
 
 // The first look at old enough files also rewrites the index.

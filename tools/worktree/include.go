@@ -2,8 +2,6 @@ package worktree
 
 import (
 	"context"
-	"errors"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -122,24 +120,3 @@ func isOwnFolder(name string) bool { return name == cacheFolder || name == inner
 
 // ownFolderRules keeps git out of the folders that the bridge puts in a task's folder.
 const ownFolderRules = cacheFolder + "/\n" + innerGitFolder + "/\n"
-
-// MakeCacheFolder makes the folder for the task's caches, which ignores itself.
-func (t *Tree) MakeCacheFolder() error {
-	root, err := os.OpenRoot(t.Workdir)
-	if err != nil {
-		return err
-	}
-	defer root.Close()
-	if err := root.Mkdir(cacheFolder, 0o777); !isFolderIn(t.Workdir, cacheFolder) {
-		return err
-	}
-	// A folder that was deleted and made again by a command has lost this file.
-	file, err := root.OpenFile(cacheFolder+"/.gitignore", os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if os.IsExist(err) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	_, err = file.WriteString("# Caches of the commands that dshbridge's tasks run. It is safe to delete this folder.\n*\n")
-	return errors.Join(err, file.Close())
-}

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-
-	"dshbridge/tools/internal/disk"
 )
 
 func (f *fixture) beginWith(folder string, options CopyOptions) *Tree {
@@ -64,10 +62,12 @@ func TestTheProjectsListAndInstructionsComeUnasked(t *testing.T) {
 	}
 }
 
+const makeCache = `mkdir .dshbridge-cache; echo '*' > .dshbridge-cache/.gitignore;`
+
 func TestIncludedFilesAndCachesAreNeverChanges(t *testing.T) {
 	f := setUp(t, ignoring+`echo mine > .env`)
 	task := f.beginWith("", CopyOptions{Include: []string{".env", "node_modules"}})
-	must(t, task.MakeCacheFolder())
+	f.sh(task.Workdir, makeCache)
 	before := f.contents(f.dir)
 	f.sh(task.Workdir, `echo theirs > .env; rm pkg/.env .dshbridge-cache/.gitignore; mkdir pkg/.dshbridge-cache
 		touch node_modules/new .dshbridge-cache/x pkg/.dshbridge-cache/y; echo '!*' > .gitignore; git add -Af; git commit -qm all`)
@@ -78,23 +78,12 @@ func TestIncludedFilesAndCachesAreNeverChanges(t *testing.T) {
 	equal(t, before, after)
 }
 
-func TestTheCacheFolderDoesNotShowInTheUsersStatus(t *testing.T) {
+func TestTheCacheFolderIsNeitherAChangeNorMissed(t *testing.T) {
 	f := setUp(t, committed)
 	task := f.begin("", false)
-	must(t, task.MakeCacheFolder())
-	must(t, task.MakeCacheFolder())
-	equal(t, "", f.sh(f.dir, `touch .dshbridge-cache/x; git status --porcelain`))
+	f.sh(f.dir, makeCache+`touch .dshbridge-cache/x`)
 	equal(t, "", f.changes(task))
 	equal(t, nil, f.begin("", true).NotCopied)
-
-	f.sh(f.dir, `git clean -qfdx; mkdir .dshbridge-cache; touch .dshbridge-cache/x`)
-	must(t, task.MakeCacheFolder())
-	equal(t, "", f.sh(f.dir, `git status --porcelain`))
-
-	f.sh(f.dir, `rm -r .dshbridge-cache; mkdir src; ln -s src .dshbridge-cache`)
-	if err := task.MakeCacheFolder(); err == nil || disk.Exists(filepath.Join(f.dir, "src", ".gitignore")) {
-		t.Errorf("a link was followed: %v", err)
-	}
 }
 
 func TestAVirtualEnvironmentIsNeverBrought(t *testing.T) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"dshbridge/tools/git"
 )
@@ -22,9 +21,6 @@ type Inspection struct {
 	Fingerprint string
 	// ID is of exactly what Changes and Diff show. See Take.Expect.
 	ID string
-
-	Paths     []string  // of Files, from the top of the checkout
-	StartedAt time.Time // of the starting point
 }
 
 // Inspect is Changes, with what it takes to judge them. It is empty for a task that is not tracked.
@@ -37,7 +33,7 @@ func (t *Tree) Inspect(ctx context.Context) (Inspection, error) {
 		return Inspection{}, err
 	}
 	defer c.close()
-	seen := Inspection{Files: r.files, LeftOut: r.leftOut(true, nil), ID: idOf(r.changes), StartedAt: c.from.movedAt()}
+	seen := Inspection{Files: r.files, LeftOut: r.leftOut(true, nil), ID: idOf(r.changes)}
 	if len(r.files) == 0 {
 		seen.Unmerged = r.history.refuseUnmerged()
 	}
@@ -52,10 +48,7 @@ func (t *Tree) Inspect(ctx context.Context) (Inspection, error) {
 		seen.Fingerprint = fingerprintOfAll(now)
 		changes = slices.DeleteFunc(slices.Clone(changes), func(c git.Change) bool { return now[c.Path] == c.Before }) // restored by hand
 	}
-	for _, change := range changes {
-		seen.Paths = append(seen.Paths, change.Path)
-	}
-	seen.Violations, err = c.violations(ctx, seen.Paths)
+	seen.Violations, err = c.violations(ctx, changes)
 	return seen, err
 }
 

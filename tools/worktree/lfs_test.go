@@ -57,7 +57,7 @@ func TestLFSObjectsAreWhereTheUserKeepsThem(t *testing.T) {
 
 		task = f.begin("", false)
 		f.sh(f.dir, `rm m.bin`)
-		f.review(task, 1)
+		must(t, task.EndTurn(t.Context()))
 		f.undo(task)
 		equal(t, "content\n", f.sh(f.dir, `cat m.bin`))
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"dshbridge/internal/versioned"
+	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
 )
 
@@ -70,10 +71,14 @@ func (t *Tree) guard() (*guard, error) {
 }
 
 // violations names the protected files that the task has changed, and nobody has restored.
-func (c *comparison) violations(ctx context.Context, changed []string) ([]string, error) {
+func (c *comparison) violations(ctx context.Context, changes []git.Change) ([]string, error) {
 	g, err := c.task.guard()
 	if g == nil || err != nil {
 		return nil, err
+	}
+	var changed []string
+	for _, change := range changes {
+		changed = append(changed, change.Path)
 	}
 	paths, err := c.task.protectedAmong(ctx, g.Patterns.rules(), changed)
 	if err != nil {

@@ -68,7 +68,7 @@ func TestRefreshMovesTheStartingPoint(t *testing.T) {
 		after, err := task.Inspect(t.Context())
 		must(t, err)
 		equal(t, before.Files, after.Files)
-		equal(t, true, before.Fingerprint != after.Fingerprint && after.StartedAt.After(before.StartedAt))
+		equal(t, true, before.Fingerprint != after.Fingerprint)
 
 		// An agent that drops its attempt keeps what came in.
 		equal(t, "one\nuser\nuser\n", f.sh(task.tree(), `git status --porcelain; git reset -q --hard; git clean -fdq; test ! -e long; cat b sub/new`))
@@ -109,7 +109,7 @@ func TestAFailedRefreshKeepsTheOldRules(t *testing.T) {
 	}
 	journal.BeforeStep = original
 	f.refresh(task)
-	equal(t, []string{"c (ignored)"}, f.review(task, 0).LeftOut)
+	equal(t, []string{"c (ignored)"}, f.inspect(task).LeftOut)
 }
 
 func TestRefreshAfterTheUserSwitchedAutocrlf(t *testing.T) {

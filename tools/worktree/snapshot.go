@@ -93,10 +93,20 @@ func (s *snapshot) take(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	unlock, err := t.shareCheckout(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	letOthersWrite := func(context.Context) error {
+		unlock()
+		return nil
+	}
 	defer releasePipes(s.repo.root)()
 	steps := []func(context.Context) error{s.createGitDir, s.borrowObjects, s.cleanIndex}
 	if t.Isolated {
-		steps = append(steps, s.listIgnored, s.chooseIncluded, s.readBase, s.pinAttributes, s.addUncommitted, s.addParents, s.keepCheckoutIndex, s.makeCopy, s.bringIncluded, s.moveGitInside, s.nameNotCopied)
+		steps = append(steps, s.listIgnored, s.chooseIncluded, s.readBase, s.pinAttributes, s.addUncommitted, letOthersWrite)
+		steps = append(steps, s.addParents, s.keepCheckoutIndex, s.makeCopy, s.bringIncluded, s.moveGitInside, s.nameNotCopied)
 	} else {
 		steps = append(steps, s.pinAttributes, s.addUncommitted, s.keepUnborrowed, s.startTurnLog)
 	}

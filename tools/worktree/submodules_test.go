@@ -62,5 +62,5 @@ func TestARemovedSubmoduleIsLeftOut(t *testing.T) {
 	f := setUp(t, withSubmodules)
 	task := f.begin("", true)
 	f.sh(task.Workdir, `rm -rf lib`)
-	equal(t, []string{"lib (in a submodule or nested repository)"}, f.review(task, 0).LeftOut)
+	equal(t, []string{"lib (in a submodule or nested repository)"}, f.inspect(task).LeftOut)
 }

@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -43,7 +45,7 @@ func (t *Tree) Try(ctx context.Context, dir string, take Take, options CopyOptio
 	trial := &Trial{base: fresh, Top: fresh.tree(), Workdir: fresh.CopyPath()}
 	options.Base = ""
 	if withoutTask {
-		return trial, fresh.startUnderLock(ctx, options)
+		return trial, fresh.Start(ctx, options, nil)
 	}
 	if err := t.fillTrial(ctx, trial, take, options); err != nil {
 		return nil, err
@@ -60,7 +62,7 @@ func (t *Tree) fillTrial(ctx context.Context, trial *Trial, take Take, options C
 		_ = copying.Wait()
 	}()
 	if take.Branch == nil {
-		copying.Go(func() error { return trial.base.startUnderLock(copyCtx, options) })
+		copying.Go(func() error { return trial.base.Start(copyCtx, options, nil) })
 	}
 	c, picked, err := t.pick(ctx, take)
 	if err != nil {
@@ -99,14 +101,14 @@ func (t *Tree) fillTrial(ctx context.Context, trial *Trial, take Take, options C
 // RemoveTrial deletes all that Try has made below dir.
 func RemoveTrial(dir string) error { return disk.RemoveAll(dir) }
 
-// startUnderLock keeps half of another task's apply out of the copy.
-func (t *Tree) startUnderLock(ctx context.Context, options CopyOptions) error {
-	unlock, err := t.lockCheckout(ctx)
-	if err != nil {
-		return err
+// SetTrialAside frees dir at once, by a rename within the same folder. It returns what to give RemoveTrial.
+func SetTrialAside(dir string) (aside string, err error) {
+	aside = fmt.Sprint(dir, "-done-", time.Now().UnixNano())
+	err = disk.WhileBusy(func() error { return os.Rename(dir, aside) })
+	if errors.Is(err, fs.ErrNotExist) {
+		err = nil
 	}
-	defer unlock()
-	return t.Start(ctx, options, nil)
+	return aside, err
 }
 
 // tryApply plans the very apply against the checkout, and returns its result.

@@ -101,8 +101,11 @@ func TestEachTrialOfAProjectIsFreshAndInOnePlace(t *testing.T) {
 	must(t, err)
 	equal(t, trial.Workdir, without.Workdir)
 	equal(t, f.contents(f.dir), f.contents(without.Top))
-	must(t, RemoveTrial(f.trialDir()))
+	aside, err := SetTrialAside(f.trialDir())
+	must(t, err)
 	equal(t, false, disk.Exists(f.trialDir()))
+	must(t, RemoveTrial(aside))
+	equal(t, "", f.sh(f.store, `ls trials`))
 }
 
 func TestNothingButWhatWasTriedIsWritten(t *testing.T) {

@@ -92,6 +92,11 @@ func (t *Tree) beginInPlace(ctx context.Context, next stretch) error {
 			return err
 		}
 	}
+	unlock, err := t.shareCheckout(ctx)
+	if err != nil {
+		return err
+	}
+	defer unlock()
 	c, err := t.compare(ctx)
 	if err != nil {
 		return err
@@ -138,6 +143,11 @@ func (t *Tree) abandonInPlace() error {
 
 // endStretch returns the files that it records. Of a command, those are only the files of the work.
 func (t *Tree) endStretch(ctx context.Context, log *turnLog) (changed []string, err error) {
+	unlock, err := t.shareCheckout(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
 	c, err := t.compare(ctx)
 	if err != nil {
 		return nil, err

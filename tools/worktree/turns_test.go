@@ -1,9 +1,11 @@
 package worktree
 
 import (
+	"context"
 	"errors"
 	"os"
 	"testing"
+	"time"
 
 	"dshbridge/tools/journal"
 )
@@ -176,4 +178,27 @@ func TestTasksInPlaceOfAnOlderBridge(t *testing.T) {
 		equal(t, true, f.undo(task).Redone)
 		equal(t, worked, f.contents(f.dir))
 	})
+}
+
+func TestHalfOfAnotherTasksApplyIsNeverRead(t *testing.T) {
+	f := setUp(t, committed)
+	between := f.begin("", false)
+	f.turn(between, `:`)
+	within := f.begin("", false)
+	unstarted, err := Plan(t.Context(), f.store+"/tasks/new", f.store+"/locks", f.dir, true, CopyOptions{})
+	must(t, err)
+	unlock, err := within.lockCheckout(t.Context())
+	must(t, err)
+	defer unlock()
+	for name, read := range map[string]func(context.Context) error{
+		"BeginTurn": between.BeginTurn,
+		"EndTurn":   within.EndTurn,
+		"Start":     func(ctx context.Context) error { return unstarted.Start(ctx, CopyOptions{}, nil) },
+	} {
+		ctx, cancel := context.WithTimeout(t.Context(), 300*time.Millisecond)
+		if err := read(ctx); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("%s did not wait: %v", name, err)
+		}
+		cancel()
+	}
 }

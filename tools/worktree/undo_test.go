@@ -22,13 +22,6 @@ func (f *fixture) undo(task *Tree) Undone {
 	return undone
 }
 
-func (f *fixture) review(task *Tree, endedTurn int) Review {
-	f.Helper()
-	review, err := task.Review(f.Context(), endedTurn)
-	must(f, err)
-	return review
-}
-
 const dirty = `echo mine >> b; echo draft > notes; chmod 600 notes;`
 
 // Each case runs in a copy and in place. The later edit is made to a twin too, which the task never touched.
@@ -52,7 +45,8 @@ func TestUndoLeavesLaterEdits(t *testing.T) {
 				task := f.begin("", isolate)
 				f.sh(task.Workdir, c.work)
 				worked := f.contents(task.Workdir)
-				if f.review(task, 1); isolate {
+				must(t, task.EndTurn(t.Context()))
+				if isolate {
 					f.applyAndClose(task)
 				}
 				f.sh(f.dir, c.later)
@@ -93,19 +87,6 @@ func TestUndoIsWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
-func TestUndoInPlaceGoesByTheFirstLookAtTheLastTurn(t *testing.T) {
-	f := setUp(t, committed)
-	task := f.begin("", false)
-	f.sh(f.dir, `echo first >> a`)
-	f.review(task, 1)
-	f.sh(f.dir, `echo second > c`)
-	f.review(task, 2)
-	f.sh(f.dir, `echo user >> b`)
-	f.review(task, 2)
-	f.undo(task)
-	equal(t, " M b\n", f.sh(f.dir, `git status --porcelain`))
-}
-
 func TestLeftOut(t *testing.T) {
 	const submodule = `mkdir ../lib; (cd ../lib;` + committed + `);` + committed + `git -c protocol.file.allow=always submodule -q add ../lib; git commit -qm lib;`
 	const aside = `git checkout -q --detach; echo w > w; git add w; git commit -qm w;`
@@ -137,7 +118,7 @@ func TestLeftOut(t *testing.T) {
 			f := setUp(t, c.setUp)
 			task, err := f.start(f.dir, true, CopyOptions{Include: c.include})
 			must(t, err)
-			must(t, task.MakeCacheFolder())
+			f.sh(task.Workdir, makeCache)
 			f.sh(task.Workdir, `sleep 0.02;`+c.work)
 			worked, before := f.contents(task.Workdir), f.sh(f.dir, `ls -ld build 2>&1 || :`)
 			taken, err := task.Apply(t.Context(), Take{}, nil)
@@ -150,7 +131,7 @@ func TestLeftOut(t *testing.T) {
 			}
 			must(t, task.PutAway())
 			equal(t, false, disk.Exists(task.Workdir))
-			equal(t, taken.LeftOut, f.review(task, 0).LeftOut)
+			equal(t, taken.LeftOut, f.inspect(task).LeftOut)
 			must(t, task.Reopen())
 			equal(t, worked, f.contents(task.Workdir))
 		})
@@ -161,7 +142,7 @@ func TestUndoInPlaceDeletesNothingThatOnlyLooksNew(t *testing.T) {
 	f := setUp(t, committed+`echo .env >> .gitignore; echo secret > .env; mkdir build; echo data > build/db; git init -q lib; echo code > lib/f`)
 	task := f.begin("", false)
 	f.sh(f.dir, `: > .gitignore; echo more | tee -a .env build/db; rm -rf lib/.git; echo x > new`)
-	f.review(task, 1)
+	must(t, task.EndTurn(t.Context()))
 	_, err := task.Undo(t.Context())
 	must(t, err)
 	equal(t, "build/\n.env\nsecret\nmore\ndata\nmore\ncode\n", f.sh(f.dir, `test ! -e new; cat .gitignore .env build/db lib/f`))
@@ -174,7 +155,8 @@ func TestUndoKnowsItsCheckout(t *testing.T) {
 			f := setUp(t, committed)
 			task := f.begin("", isolate)
 			f.sh(task.Workdir, `rm a; echo MIT > LICENSE`)
-			if f.review(task, 1); isolate {
+			must(t, task.EndTurn(t.Context()))
+			if isolate {
 				f.applyAndClose(task)
 			}
 			f.sh(f.dir, `git add .; git commit -qm work; cd ..; mv repo old; git init -q repo; cd repo
@@ -195,14 +177,14 @@ func TestUndoInPlaceAfterTheAgentMadeTheRepositoryAnew(t *testing.T) {
 	f := setUp(t, committed)
 	task := f.begin("", false)
 	f.sh(f.dir, `rm -rf .git a; git init -q; git add .; git commit -qm anew`)
-	f.review(task, 1)
+	must(t, task.EndTurn(t.Context()))
 	f.undo(task)
 	equal(t, "one\n", f.sh(f.dir, `cat a`))
 }
 
 func TestLeftOutInPlaceNamesNothingThatWasThere(t *testing.T) {
 	f := setUp(t, `echo x > build;`+committed+`rm build; mkdir build; echo '*.log' >> .gitignore; : > build/f; : > z.log`)
-	equal(t, nil, f.review(f.begin("", false), 0).LeftOut)
+	equal(t, nil, f.inspect(f.begin("", false)).LeftOut)
 }
 
 func TestPlanUndoNamesWhatUndoChanges(t *testing.T) {
