@@ -37,9 +37,6 @@ type Repo struct {
 	Alternates []string // where else objects are read from
 	Only       string   // the folder to scan, if not all of Tree
 	Folders    []string // the parts of that to scan, if not all
-	// Throwaway is set for an index that is never compared with the working tree, and so need not
-	// know the files' times.
-	Throwaway bool
 }
 
 // Writer is g for commands that store objects. Git refreshes the time of an

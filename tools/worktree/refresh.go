@@ -220,7 +220,7 @@ func (c *comparison) prepareStart(ctx context.Context, next *snapshot, changes [
 	if err := g.Set(ctx, git.Afters(changes)); err != nil {
 		return err
 	}
-	_, _ = g.Run(ctx, "update-index", "-q", "--refresh") // a failure only costs time
+	_ = g.RefreshIndex(ctx) // a failure only costs time
 	c.markRefreshedLFS(ctx, changes)
 	return writeJSON(c.task.path(nextStartFile), c.from)
 }

@@ -229,7 +229,7 @@ func (c *comparison) moveIndex(ctx context.Context, entries []git.Entry) error {
 	if err := g.Set(ctx, entries); err != nil {
 		return err
 	}
-	_, _ = g.Run(ctx, "update-index", "-q", "--refresh") // a failure only costs time
+	_ = g.RefreshIndex(ctx) // a failure only costs time
 	return disk.WhileBusy(func() error { return os.Rename(g.Index, c.git.Index) })
 }
 

@@ -99,7 +99,6 @@ func (c *comparison) diffAfter(ctx context.Context, tree string, entries []git.E
 	g := c.git
 	g.Tree = tree
 	g.Index = filepath.Join(c.scratch, "index")
-	g.Throwaway = true
 	defer os.Remove(g.Index)
 	if err := g.Set(ctx, slices.DeleteFunc(slices.Clone(entries), func(e git.Entry) bool { return !e.Present() })); err != nil {
 		return "", err
