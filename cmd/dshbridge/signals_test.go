@@ -106,7 +106,7 @@ func TestAClosedTerminalLeavesTheTurnRunning(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			u := newUser(t)
 			var out strings.Builder
-			run := u.command(append(wrapper, u.bridge("run", gate)...)...)
+			run := u.command(append(wrapper, u.bridge("run", "--in-place", gate)...)...)
 			run.Stdout = &out
 			u.hangUp(run, "gate")
 			ignores := wrapper != nil || signal.Ignored(syscall.SIGHUP) // The tests may be under nohup themselves.
