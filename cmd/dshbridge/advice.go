@@ -87,9 +87,9 @@ func adviceFor(e *remedy.Error, id string) string {
 	case remedy.ReviewAgain:
 		return commands("Review them again, then try again:", "diff "+id)
 	case remedy.MendOrForce:
-		return commands("Tell the agent what to mend, or take the work as it is:", correction(id), "apply --force "+id)
+		return commands("--force takes the work as it is. To tell the agent what to mend:", correction(id))
 	case remedy.RefreshToMend:
-		return commands("To have the agent fit its work to your present files and land it, or to take it as it is:", "land "+id, "apply --force "+id)
+		return commands("--force takes the work as it is. To have the agent fit it to your present files, and apply it there:", "land "+id)
 	case remedy.MendCheckout:
 		return commands("Make the check pass in your checkout, then:", "land "+id)
 	case remedy.GrantCheck:

@@ -184,7 +184,11 @@ func landedLines(l task.Landed) string {
 	}
 	if l.Failure != nil {
 		reason, output, _ := strings.Cut(l.Failure.Text(flagFor), "\n")
-		lines = slices.Concat(lines, []string{oneLine(reason)}, quoted(output), failingOutput(l.Verdict))
+		verdict := l.Verdict
+		if l.Failure.Code == string(supervise.CheckFailed) { // in its own copy, so no landing was tried
+			verdict = l.Task.Verdict
+		}
+		lines = slices.Concat(lines, []string{oneLine(reason)}, quoted(output), failingOutput(verdict))
 		lines = append(lines, strings.Split(adviceAfterLanding(l), "\n")...)
 	}
 	return strings.TrimSpace(label(l.Task) + "\n  " + strings.Join(lines, "\n  "))
@@ -196,6 +200,8 @@ func adviceAfterLanding(l task.Landed) string {
 	switch {
 	case way == remedy.RefreshToMend, way == remedy.Refresh: // which the landing has tried
 		return commands("Tell the agent how to fit its work to your files, then land it again:", "run --session "+id+` --refresh "…"`)
+	case way == remedy.MendOrForce:
+		return commands("Tell the agent what to mend, or take the work as it is:", correction(id), "apply --force "+id)
 	case way != "" || !l.Task.Tree.Isolated:
 		return adviceFor(l.Failure, id)
 	}

@@ -8,6 +8,8 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
+
+	"dshbridge/dsh"
 )
 
 func TestControlCharactersAreSpelledOut(t *testing.T) {
@@ -78,11 +80,13 @@ func TestALogOfProgressNamesEachCallOnce(t *testing.T) {
 	var log strings.Builder
 	defer func(was io.Writer) { stderr = was }(stderr)
 	stderr = &log
-	var screen terminal
-	for _, message := range []string{"queued", "queued", "turn 1, step 1: bash ls", "turn 1, step 1: bash ls", "turn 1, step 2: bash ls", "turn 1, step 2: read a"} {
-		screen.Progress(message)
+	screen := terminal{logged: map[string]string{}}
+	calls := []dsh.ToolCall{{Name: "bash", Arguments: []byte(`{"command":"ls"}`)}, {Name: "read", Arguments: []byte(`{"path":"a"}`)}}
+	for _, turn := range []dsh.Turn{{}, {}, {Number: 1, Calls: calls[:1]}, {Number: 1, Step: 2, Calls: calls[:1]}, {Number: 1, Step: 2, Calls: calls}} {
+		screen.showTurn("", turn, "")
 	}
-	if want := "queued\nturn 1, step 1: bash ls\nturn 1, step 2: read a\n"; log.String() != want {
+	screen.showTurn("", dsh.Turn{Number: 1, Step: 2, Calls: calls}, "the check")
+	if want := "queued\nturn 1, step 1: bash ls\nturn 1, step 2: read a\nwaiting for the check\n"; log.String() != want {
 		t.Errorf("got %q", &log)
 	}
 }

@@ -34,7 +34,7 @@ func TestReleasedCommandsAreKept(t *testing.T) {
 			t.Fatal(err)
 		}
 		for line := range strings.Lines(string(recorded)) {
-			if line = strings.TrimSpace(line); !slices.Contains(lines, line) && !takesAnyWordNow(lines, line) {
+			if line = strings.TrimSpace(line); !slices.Contains(lines, line) && !takesAnyWordNow(lines, line) && !requiresNothingNow(lines, line) {
 				t.Errorf("gone or changed since %s: %s", release.Name(), line)
 			}
 		}
@@ -45,6 +45,11 @@ func TestReleasedCommandsAreKept(t *testing.T) {
 func takesAnyWordNow(lines []string, recorded string) bool {
 	name, word, _ := strings.Cut(recorded, " takes ")
 	return word != "several" && slices.Contains(lines, name+" takes any word")
+}
+
+func requiresNothingNow(lines []string, recorded string) bool {
+	name, _, _ := strings.Cut(recorded, " requires ")
+	return slices.Contains(lines, name+" requires []")
 }
 
 // commandFacts gives a line for each thing that a script may rely on, of a command and those below it.
@@ -92,6 +97,9 @@ func valueFacts(name string, value *kong.Value) []string {
 		lines[0] = name + " is a switch"
 	case value.IsSlice():
 		lines = append(lines, name+" takes several")
+		if value.Tag.Sep == -1 { // a comma is part of the word
+			lines = append(lines, name+" takes any word")
+		}
 	case value.Enum == "" && value.Target.Type() == reflect.TypeFor[string]():
 		lines = append(lines, name+" takes any word")
 	}

@@ -43,7 +43,7 @@ type newTaskFlags struct {
 	ForkFrom string   `placeholder:"ID" help:"Start from this session's folder and cached history."`
 	InPlace  bool     `xor:"place" help:"Work in the folder itself, not in a private copy."`
 	Isolate  bool     `xor:"place" help:"Work in a private copy, as by default in a git checkout, or fail."`
-	After    []string `placeholder:"ID" help:"Start when this task has ended well, from its work. May be repeated."`
+	After    []string `sep:"none" placeholder:"ID" help:"Start when this task has ended well, from its work. May be repeated."`
 
 	Base    string   `placeholder:"REF" help:"Start the copy from this branch or commit, without uncommitted work."`
 	Include []string `sep:"none" placeholder:"PATTERN" help:"Ignored files to bring into the copy. May be repeated."`

@@ -71,6 +71,15 @@ func (u user) result(args ...string) (r printedResult) {
 // and then the kernel each send the signal.
 func (u user) hangUp(cmd *exec.Cmd, file string) {
 	u.t.Helper()
+	u.startUntil(cmd, file)
+	for range 2 {
+		_ = cmd.Process.Signal(syscall.SIGHUP) // It may have ended.
+		time.Sleep(2 * time.Millisecond)
+	}
+}
+
+func (u user) startUntil(cmd *exec.Cmd, file string) {
+	u.t.Helper()
 	must(u.t, cmd.Start())
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(time.Millisecond) {
 		if _, err := os.Stat(filepath.Join(u.dir, file)); err == nil {
@@ -79,9 +88,26 @@ func (u user) hangUp(cmd *exec.Cmd, file string) {
 			u.t.Fatal(err)
 		}
 	}
-	for range 2 {
-		_ = cmd.Process.Signal(syscall.SIGHUP) // It may have ended.
-		time.Sleep(2 * time.Millisecond)
+}
+
+func TestAKilledApplyShowsInDiffAndTasks(t *testing.T) {
+	const files = 2000
+	u := newUser(t)
+	task := u.result("run", "--json", "Hello")
+	for i := range files {
+		must(t, os.WriteFile(filepath.Join(task.WorkspacePath, fmt.Sprintf("%04d.txt", i)), []byte("new\n"), 0o600))
+	}
+	apply := u.command(u.bridge("apply", task.SessionID)...)
+	u.startUntil(apply, "0000.txt")
+	_ = apply.Process.Kill()
+	_ = apply.Wait()
+	if applied, _ := filepath.Glob(filepath.Join(u.dir, "*.txt")); len(applied) == files {
+		t.Skip("the kill came too late")
+	}
+	for _, args := range [][]string{{"tasks"}, {"diff", task.SessionID, "0000.txt"}, {"diff", "--stat", task.SessionID, "0000.txt"}} {
+		out, err := u.command(u.bridge(args...)...).CombinedOutput()
+		must(t, err)
+		mentions(t, string(out), "half written")
 	}
 }
 

@@ -66,17 +66,17 @@ func TestAReportGivesTheAgentsWordsNoLineOfTheirOwn(t *testing.T) {
 
 func TestRunRefusesFlagsThatContradictEachOther(t *testing.T) {
 	for line, want := range map[string]string{
-		"run x --in-place --isolate":   "can't be used together",
-		"run x --in-place --apply":     "private copy",
-		"run x --fork-from a --apply":  "private copy",
-		"run x --detach --apply":       "dshbridge land",
-		"run --each f --apply":         "dshbridge land",
-		"run --each f --session a":     "--session",
-		"run x --session a --after b":  "--session",
-		"run --each f --title t":       "--title",
-		"run --each f x -":             "--each -",
-		"wait a b --prompt-id p":       "one task",
-		"run --each - --after a,b say": "",
+		"run x --in-place --isolate":  "can't be used together",
+		"run x --in-place --apply":    "private copy",
+		"run x --fork-from a --apply": "private copy",
+		"run x --detach --apply":      "dshbridge land",
+		"run --each f --apply":        "dshbridge land",
+		"run --each f --session a":    "--session",
+		"run x --session a --after b": "--session",
+		"run --each f --title t":      "--title",
+		"run --each f x -":            "--each -",
+		"wait a b --prompt-id p":      "one task",
+		"run --each - --after a say":  "",
 	} {
 		_, _, err := parse(strings.Fields(line))
 		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
@@ -106,7 +106,7 @@ func TestTheForecastCountsOnlyNewTasks(t *testing.T) {
 }
 
 func TestALandingMarksWhatNobodyHasReadOrTested(t *testing.T) {
-	landed := task.Landed{Task: &store.Record{Session: "session-0123456789", Title: "Round"}}
+	landed := task.Landed{Task: &store.Record{Session: "session-0123456789", Title: "Round", Tree: worktree.Tree{Isolated: true}}}
 	landed.Closed = store.Closed{Applied: true, Files: make([]worktree.File, 2), Verdict: &store.Verdict{Status: store.Passed}}
 	mentions(t, landedLines(landed), "01234567  Round", "landed · 2 files · NO CHECK") // a pass of protect alone
 	landed.Task.Settings.Check = "make test"

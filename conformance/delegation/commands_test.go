@@ -29,6 +29,7 @@ func TestAPersonListsReadsAppliesAndUndoes(t *testing.T) {
 	p.shell("", "tasks", "--json").Exits(0).Result().Has("tasks.0.sessionId", done.SessionID).Has("tasks.0.source", p.dir)
 
 	Same(t, "the patch for paths that overlap", p.shell("", "diff", id, "blob", "lib", "lib/code.txt", ".").Exits(0).Out.String(), p.shell("", "diff", id).Exits(0).Out.String())
+	Mentions(t, p.shell("", "diff", "--stat", id).Exits(0).Out.String(), "added     binary       blob", "modified  +1 -0        poem.txt", "3 files, +2 -0")
 	patch := filepath.Join(t.TempDir(), "patch")
 	Must(t, os.WriteFile(patch, []byte(p.shell("", "diff", id).Exits(0).Out.String()), 0o600))
 	p.git("apply", patch)
@@ -39,7 +40,7 @@ func TestAPersonListsReadsAppliesAndUndoes(t *testing.T) {
 	p.holds(map[string]string{"blob": "", "lib/code.txt": "code\nmore\n"})
 	Mentions(t, p.shell("", "tasks").Exits(0).Out.String(), "No open tasks")
 	Mentions(t, p.shell("", "tasks", "--all").Exits(0).Out.String(), id, "applied")
-	p.shell("", "undo", done.SessionID).Exits(0)
+	Mentions(t, p.shell("", "undo", done.SessionID).Exits(0).Out.String(), "Changed back 1 file", "lib/code.txt")
 	p.isUntouched()
 
 	Mentions(t, p.shell("", "branch", id).Exits(0).Out.String(), "dsh/three-files")
@@ -54,10 +55,10 @@ func TestPruneEndsTheUndo(t *testing.T) {
 	p, home := newProject(t), "DSH_MCP_HOME="+t.TempDir()
 	id := p.shell("", "run", "--isolate", "--json", Script(Bash("head -c 3000000 /dev/zero > large"))).With(home).Exits(0).Result().SessionID
 	p.shell("", "discard", id).With(home).Exits(0)
-	if out := p.shell("", "prune").With(home).Exits(0).Out.String(); !strings.HasPrefix(out, "Freed ") || strings.HasPrefix(out, "Freed 0") {
-		t.Errorf("prune said %q", out)
-	}
+	Mentions(t, newProject(t).shell("", "prune").With(home).Exits(0).Out.String(), "0 closed tasks")
+	Mentions(t, p.shell("", "prune").With(home).Exits(0).Out.String(), "Freed 3.", " MB: 1 closed task")
 	Mentions(t, p.shell("", "undo", id).With(home).Exits(1).Err.String(), "prune")
+	Omits(t, p.shell("", "run", "--session", id, "more").With(home).Exits(1).Err.String(), "undo")
 }
 
 func TestAConflictSaysHowToRefresh(t *testing.T) {
@@ -78,13 +79,13 @@ func TestRunAppliesOnlyWhatEndedWell(t *testing.T) {
 	run := func(word string) *Command {
 		work := Bash("echo new > " + word)
 		work.Text = "Let me see."
-		return p.shell("", "run", "--isolate", "--apply", "--brief", "--check-command", "test -e good", "--check-rounds", "0", Script(work, Obey("check"), Say("final")))
+		return p.shell("", "run", "--apply", "--brief", "--check-command", "test -e good", "--check-rounds", "0", Script(work, Say("final")))
 	}
 	Mentions(t, run("bad").Exits(1).Err.String(), "check-failed", "dshbridge diff", "dshbridge run --session")
 	p.isUntouched()
 	Same(t, "standard output", run("good").Exits(0).Out.String(), "final\n")
 	p.holds(map[string]string{"good": "new\n"})
-	Mentions(t, p.shell("", "run", "--apply", "work").Exits(1).Err.String(), "--isolate")
+	Mentions(t, p.shell("", "run", "--apply", "--in-place", "work").Exits(1).Err.String(), "private copy")
 }
 
 func TestWaitFollowsWhatRunLeft(t *testing.T) {

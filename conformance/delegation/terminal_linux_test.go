@@ -126,3 +126,30 @@ func TestAgentsTextCannotDriveTheTerminal(t *testing.T) {
 	c.sees("DSH asks").sees("hidden").sees(allowIt).types("rejected\n").sees("answer").sees("completed in").Exits(0)
 	Omits(t, c.screen.String(), erase, "\rhidden")
 }
+
+func TestLandAsksAtTheTerminal(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	first := p.detach(Script(Risky("echo a > a.txt"), Risky("echo b > b.txt")))
+	second := p.detach(Script(Bash("echo c > c.txt")), "--after", first)
+	Mentions(t, p.shell("", "land").Exits(1).Err.String(), "echo a > a.txt", "dsh_respond_approval")
+
+	c := onConsole(t, "land", first, second)
+	c.sees("echo a > a.txt").sees(allowIt).types("y\n")
+	c.sees("echo b > b.txt").sees(allowIt).types("n\n")
+	c.sees("2 of 2 tasks landed").Exits(0)
+	p.holds(map[string]string{"a.txt": "a\n", "b.txt": "", "c.txt": "c\n"})
+}
+
+func TestCtrlCCancelsALandingCheck(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	id := p.detach(Script(Bash("echo a > a.txt")), "--check-command", "test ! -e slow || sleep 600")
+	p.shell("", "wait", id).Exits(0)
+	p.write("slow", "")
+	c := onConsole(t, "apply", id).sees("checking what would result")
+	Until(t, "the landing", func() bool { return strings.Contains(p.shell("", "tasks").Exits(0).Out.String(), "landing") })
+	c.types("\x03").sees("Nothing was taken").Exits(1)
+	Omits(t, p.shell("", "tasks").Exits(0).Out.String(), "landing")
+	p.holds(map[string]string{"a.txt": ""})
+}

@@ -19,14 +19,15 @@ import (
 
 // Facts are all that a decision rests on.
 type Facts struct {
-	Record  *store.Record
-	Prompt  *store.Prompt   // the one in question; nil for a turn that no bridge asked for
-	Related []*store.Record // the task's parents, its owner and its forks
-	Log     *Log            // nil if it has not been read
-	Files   *Files          // nil if they have not been looked at
-	Settled store.TurnKey   // the last turn after which Settle was done
-	Prices  price.Table
-	Now     time.Time
+	Record   *store.Record
+	Prompt   *store.Prompt   // the one in question; nil for a turn that no bridge asked for
+	Related  []*store.Record // the task's parents, its owner and its forks
+	Blockers []string        // the failed tasks that it waits for through a parent
+	Log      *Log            // nil if it has not been read
+	Files    *Files          // nil if they have not been looked at
+	Settled  store.TurnKey   // the last turn after which Settle was done
+	Prices   price.Table
+	Now      time.Time
 }
 
 // A Decision is where a prompt stands, and what the supervisor is to do about it.
@@ -125,7 +126,7 @@ func (f Facts) decideUnsent() Decision {
 		return Decision{Next: Wait, WaitingFor: Waiting{For: ForPrompt}}
 	}
 	if !r.Started {
-		failed := f.parents(hasFailed)
+		failed := append(f.parents(hasFailed), f.Blockers...)
 		if len(failed) > 0 {
 			return f.blocked(failed)
 		}

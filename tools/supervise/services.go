@@ -42,6 +42,11 @@ func (s Services) Facts(r *store.Record, prompt *store.Prompt) Facts {
 		return f
 	}
 	f.Related = s.parents(r)
+	for _, above := range s.aboveQueued(f.Related) {
+		if hasFailed(above) {
+			f.Blockers = append(f.Blockers, above.Session)
+		}
+	}
 	for _, session := range slices.Concat([]string{r.Owner}, r.Forks) {
 		if other, _ := s.Store.FindTask(session); other != nil {
 			f.Related = append(f.Related, other)
@@ -64,6 +69,22 @@ func (s Services) parents(r *store.Record) (parents []*store.Record) {
 		parents = append(parents, parent)
 	}
 	return parents
+}
+
+// aboveQueued returns all that those of some tasks wait for which have yet to start.
+func (s Services) aboveQueued(tasks []*store.Record) []*store.Record {
+	all := slices.Clone(tasks)
+	for i := 0; i < len(all); i++ {
+		if all[i].Started || all[i].OpenPrompt() == nil {
+			continue
+		}
+		for _, parent := range s.parents(all[i]) {
+			if !slices.ContainsFunc(all, func(known *store.Record) bool { return known.Session == parent.Session }) {
+				all = append(all, parent)
+			}
+		}
+	}
+	return all[len(tasks):]
 }
 
 // hasLanded reports whether all of a parent's work is in the checkout.
@@ -107,10 +128,17 @@ func (s Services) WithAncestors(ctx context.Context, r *store.Record, read func(
 
 // WakeFollowers has the supervisor look at the tasks that wait for one.
 func (s Services) WakeFollowers(r *store.Record) {
-	for _, session := range slices.Concat(r.Children, r.Forks, []string{r.Owner}) {
-		other, _ := s.Store.FindTask(session)
-		if other != nil && (other.OpenPrompt() != nil || other.IsLanding()) {
-			_ = s.Store.Wake(other) // or else it goes on at the next call about it
+	followers := slices.Concat(r.Children, r.Forks, []string{r.Owner})
+	for i := 0; i < len(followers); i++ {
+		other, _ := s.Store.FindTask(followers[i])
+		if other == nil || other.OpenPrompt() == nil && !other.IsLanding() {
+			continue
+		}
+		_ = s.Store.Wake(other) // or else it goes on at the next call about it
+		for _, child := range other.Children {
+			if !other.Started && hasFailed(r) && !slices.Contains(followers, child) { // it is blocked too
+				followers = append(followers, child)
+			}
 		}
 	}
 }
