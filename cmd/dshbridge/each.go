@@ -11,6 +11,7 @@ import (
 	"dshbridge/cmd/dshbridge/internal/backlog"
 	"dshbridge/internal/textfile"
 	"dshbridge/tools/limit"
+	"dshbridge/tools/remedy"
 	"dshbridge/tools/store"
 	"dshbridge/tools/task"
 )
@@ -86,7 +87,7 @@ func readBacklog(ctx context.Context, name string) (list backlog.Backlog, err er
 	return list, nil
 }
 
-// choresOf names each prompt after its text, so that a repeat finds it wherever it has moved in the list.
+// choresOf names each prompt after its words, so that a repeat finds it wherever it has moved, and however it is wrapped.
 func choresOf(common task.Request, preface string, items []string) []chore {
 	chores := make([]chore, len(items))
 	seen := map[string]int{}
@@ -94,8 +95,9 @@ func choresOf(common task.Request, preface string, items []string) []chore {
 		c := chore{Request: common}
 		c.firstLine, _, _ = strings.Cut(item, "\n")
 		c.Prompt = strings.TrimSpace(preface + "\n\n" + item)
-		seen[item]++
-		c.PromptID = fmt.Sprintf("each-%.24s-%d", store.Digest(common.PromptID+"\x00"+c.Prompt), seen[item])
+		digest := store.Digest(common.PromptID + "\x00" + strings.Join(strings.Fields(c.Prompt), " "))
+		seen[digest]++
+		c.PromptID = fmt.Sprintf("each-%.24s-%d", digest, seen[digest])
 		if preface != "" { // which would be the title of them all
 			c.Session.Title = fitLine(c.firstLine, 60)
 		}
@@ -141,17 +143,20 @@ func (a *app) queue(c chore) error {
 		fmt.Fprintf(stderr, "%s  %s (already %s)\n", shortID(c.session), fitLine(c.firstLine, 50), cmp.Or(state, "closed"))
 		return nil
 	}
+	session := c.session
 	waiter, err := a.tasks.Delegate(context.WithoutCancel(a.ctx), c.Request)
-	if err != nil {
+	if err == nil {
+		session = waiter.Session()
+		waiter.Close()
+	} else if session == "" || remedy.Of(err) != remedy.NewPromptID { // else only its spacing has changed
 		return err
 	}
-	waiter.Close()
 	if stdoutIsTerminal() {
-		fmt.Fprintf(stdout, "%s  %s\n", shortID(waiter.Session()), fitLine(c.firstLine, 60))
+		fmt.Fprintf(stdout, "%s  %s\n", shortID(session), fitLine(c.firstLine, 60))
 	} else {
-		fmt.Fprintln(stdout, waiter.Session())
+		fmt.Fprintln(stdout, session)
 	}
-	if r, _ := a.tasks.Store.FindTask(waiter.Session()); c.session == "" && r != nil && r.LastPrompt() != nil {
+	if r, _ := a.tasks.Store.FindTask(session); c.session == "" && r != nil && r.LastPrompt() != nil {
 		warn(r.LastPrompt().Warnings...)
 	}
 	return nil

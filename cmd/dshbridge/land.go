@@ -200,6 +200,8 @@ func adviceAfterLanding(l task.Landed) string {
 	switch {
 	case way == remedy.RefreshToMend, way == remedy.Refresh: // which the landing has tried
 		return commands("Tell the agent how to fit its work to your files, then land it again:", "run --session "+id+` --refresh "…"`)
+	case l.Failure.Code == string(supervise.CheckFailed):
+		return commands("Tell the agent what to try next and land it again, or drop it:", correction(id), "discard "+id)
 	case way == remedy.MendOrForce:
 		return commands("Tell the agent what to mend, or take the work as it is:", correction(id), "apply --force "+id)
 	case way != "" || !l.Task.Tree.Isolated:

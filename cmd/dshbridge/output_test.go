@@ -86,6 +86,7 @@ func TestALogOfProgressNamesEachCallOnce(t *testing.T) {
 		screen.showTurn("", turn, "")
 	}
 	screen.showTurn("", dsh.Turn{Number: 1, Step: 2, Calls: calls}, "the check")
+	screen.showTurn("", dsh.Turn{Number: 1, Step: 2, Calls: calls}, "")
 	if want := "queued\nturn 1, step 1: bash ls\nturn 1, step 2: read a\nwaiting for the check\n"; log.String() != want {
 		t.Errorf("got %q", &log)
 	}

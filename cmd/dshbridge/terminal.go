@@ -33,17 +33,19 @@ func (t *terminal) Progress(message string) { t.show("", message, message) }
 // showTurn is Progress for a running prompt. A log gets a line for each new call of the agent's.
 func (t *terminal) showTurn(prefix string, running dsh.Turn, waitingFor string) {
 	message := fmt.Sprintf("turn %d, step %d", running.Number, max(1, running.Step))
+	subject := running.Session
 	activity := fmt.Sprint(running.Number, len(running.Calls))
 	switch {
 	case waitingFor != "":
 		message = "waiting for " + waitingFor
-		activity = message
+		subject += " waits" // so that a log does not repeat the last call afterwards
+		activity = fmt.Sprint(running.Number, waitingFor)
 	case running.Number == 0:
 		message = "queued"
 	case len(running.Calls) > 0:
 		message += ": " + turn.CallLine(running.Calls[len(running.Calls)-1])
 	}
-	t.show(running.Session, activity, prefix+message)
+	t.show(subject, activity, prefix+message)
 }
 
 // show puts a message on the line of progress, or into a log if its subject has a new activity.

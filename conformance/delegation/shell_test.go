@@ -54,7 +54,7 @@ func TestABacklogTakesTwoCommands(t *testing.T) {
 	Mentions(t, first.Err.String(), "Making 3 tasks, for at most $1.50", "1 ticked item")
 	ids := strings.Fields(first.Out.String())
 
-	again := each(twin + item("echo two > two.txt") + twin + one)
+	again := each(twin + item("echo two > two.txt") + twin + strings.Replace(one, "echo one", "echo   one", 1))
 	Mentions(t, again.Err.String(), "Making 1 task, for at most $0.50", "Joining 3 tasks")
 	joined := strings.Fields(again.Out.String())
 	Same(t, "the ids after reordering", []string{joined[3], joined[0], joined[2]}, ids)

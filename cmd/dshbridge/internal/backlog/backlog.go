@@ -22,7 +22,7 @@ type Backlog struct {
 const (
 	space  = `[\s\p{Zs}]`
 	bullet = `(?:[-*+•◦▪‣–—]|\d{1,9}[.)]|\(\d{1,9}\))`
-	box    = `(?:\[([ xX✓✔]?)\]|([☐☑☒]))`
+	box    = `(?:\[([\p{Zs}xX✓✔]?)\]|([☐☑☒]))`
 )
 
 var (
@@ -30,6 +30,7 @@ var (
 	marker  = regexp.MustCompile(`^(?:(?:` + bullet + space + `*)?` + box + `|` + bullet + `)(?:` + space + `+|$)|^\d{1,9}、`)
 	heading = regexp.MustCompile(`^#{1,6}(?:` + space + `|$)`)
 	rule    = regexp.MustCompile(`^(?:(?:[-*_] *){3,}|={3,})$`)
+	colour  = regexp.MustCompile(`\x1b\[[0-9;]*[mK]`)
 	yamlKey = regexp.MustCompile(`^[a-z_-]+:`)
 	fence   = regexp.MustCompile("^(?:(`{3,})[^`]*|(~{3,}).*)$")
 )
@@ -82,7 +83,7 @@ func Parse(text string) (Backlog, error) {
 
 func split(text string) (lines []line) {
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n", "\ufeff", "", "\x1a", "").Replace(text)
-	for i, written := range strings.Split(text, "\n") {
+	for i, written := range strings.Split(colour.ReplaceAllString(text, ""), "\n") {
 		l := line{number: i + 1, text: strings.TrimLeftFunc(written, unicode.IsSpace)}
 		l.margin = strings.TrimSuffix(written, l.text)
 		for _, r := range l.margin {
@@ -220,7 +221,7 @@ func (b *Backlog) add(lines []line) {
 	mark := marker.FindStringSubmatch(lines[0].text)
 	text := lines[0].text
 	if mark != nil {
-		if strings.Trim(mark[1]+mark[2], " ☐") != "" {
+		if strings.ContainsAny(mark[1]+mark[2], "xX✓✔☑☒") {
 			b.Ticked++
 			return
 		}

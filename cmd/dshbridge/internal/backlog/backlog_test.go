@@ -25,6 +25,8 @@ func TestParse(t *testing.T) {
 		"comments":           {"- a\n<!--\n- no\n-->\n<!-- - no -->\n- b", []string{"a", "b"}},
 		"front matter":       {"---\ntags:\n- no\n---\n- a", []string{"a"}},
 		"Windows":            {"\ufeff- a  \r\n  more\r\n\r\n- b\r\n\x1a", []string{"a\nmore", "b"}},
+		"from a web page":    {"-\u00a0[\u00a0]\u00a0a", []string{"a"}},
+		"from grep":          {"\x1b[32m\x1b[K- a\x1b[m\n- b", []string{"a", "b"}},
 		"old Mac":            {"- a\r- b\r", []string{"a", "b"}},
 		"twins":              {"- a\n- a", []string{"a", "a"}},
 		"lines":              {"# Chores\na\n\n#12 b\n--force c\n1.5 d\n**e**", []string{"a", "#12 b", "--force c", "1.5 d", "**e**"}},
