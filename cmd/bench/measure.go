@@ -74,6 +74,7 @@ type bench struct {
 	prepared          map[string]string // sessions, by what they hold
 	resting           sync.WaitGroup
 	idle              idleTasks
+	queued            queuedTasks
 
 	mu      sync.Mutex
 	blocked []string // sessions that wait for an approval
@@ -110,8 +111,10 @@ func newBench(ctx context.Context, host *dshtest.Host, peerCommand []string, pro
 
 func (b *bench) close() {
 	b.resting.Wait()
-	if b.idle.host != nil {
-		b.idle.host.Close()
+	for _, host := range []*dshtest.Host{b.idle.host, b.queued.host} {
+		if host != nil {
+			host.Close()
+		}
 	}
 }
 

@@ -37,7 +37,7 @@ func bytesRead(flags ...string) func(*trial) error {
 			return err
 		}
 		t.value = 0
-		task, err := t.read("dsh_delegate", object{"workspace_path": folder, "prompt": longTask(), "timeout_s": 0}, "running")
+		task, err := t.read("dsh_delegate", object{"workspace_path": folder, "isolate": false, "prompt": longTask(), "timeout_s": 0}, "running")
 		held := filepath.Join(folder, "held")
 		for i := 1; err == nil && i < longTaskWaits; i++ {
 			for _, err = os.Stat(held); err != nil && t.ctx.Err() == nil; _, err = os.Stat(held) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"time"
 
 	"dshbridge/dsh/dshtest"
@@ -19,6 +20,10 @@ func taskListRows() []row {
 		{
 			name: "list 200 idle tasks, % of git status in each", sizes: []size{{amount: 200, rounds: 5}}, needs: needs,
 			prepare: (*bench).leaveIdleTasks, readsOnly: true, measure: listTasksBesideGit,
+		},
+		{
+			name: "list %s queued tasks, ms", sizes: []size{{100, "100", 5}, {1000, "1,000", 5}}, needs: []string{"dsh_land"},
+			prepare: (*bench).leaveQueuedTasks, readsOnly: true, measure: listQueuedTasks,
 		},
 	}
 }
@@ -54,6 +59,57 @@ func (b *bench) leaveIdleTasks(ctx context.Context, amount int) (_ string, err e
 		b.idle.copies = append(b.idle.copies, r.WorkspacePath)
 	}
 	return "", nil
+}
+
+// queuedTasks wait behind one that never ends, on a DSH of their own.
+type queuedTasks struct {
+	host   *dshtest.Host
+	folder string
+	count  int // with that one
+}
+
+func (b *bench) leaveQueuedTasks(ctx context.Context, amount int) (_ string, err error) {
+	if b.queued.host == nil {
+		if b.queued.host, err = dshtest.Start(ctx); err != nil {
+			return "", err
+		}
+		b.queued.folder = b.queued.host.Folder()
+		if err := shell(ctx, b.queued.folder, "echo 1 > a; "+commitAll); err != nil {
+			return "", err
+		}
+	}
+	s, err := b.startServerOn(ctx, b.queued.host, slices.Concat(b.commands[ours], []string{"--jobs", "1"}))
+	if err != nil {
+		return "", err
+	}
+	defer s.Close()
+	prompt := dshtest.Script(dshtest.Step{Text: "ok", DelayMs: int(time.Hour.Milliseconds())})
+	for ; b.queued.count <= amount; b.queued.count++ {
+		var r result
+		if err := s.Call(ctx, "dsh_delegate", object{"workspace_path": b.queued.folder, "prompt": prompt, "timeout_s": 0}, &r); err != nil || r.Status != "running" {
+			return "", fmt.Errorf("a task is %q: %s: %w", r.Status, r.Error, err)
+		}
+	}
+	return "", nil
+}
+
+func listQueuedTasks(t *trial) error {
+	if err := t.restart(t.server.bench.queued.host, "--max-result", "1000000"); err != nil {
+		return err
+	}
+	return t.time(func() error {
+		r, err := t.server.call(t.ctx, "dsh_tasks", object{})
+		queued := 0
+		for _, task := range r.Tasks {
+			if task.Status == "queued" {
+				queued++
+			}
+		}
+		if err == nil && queued != t.amount {
+			return fmt.Errorf("%d of %d tasks are listed as queued", queued, t.amount)
+		}
+		return err
+	})
 }
 
 // listTasks is a new bridge's first call, as that of dshbridge tasks is.

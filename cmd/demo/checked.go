@@ -59,20 +59,20 @@ func (d *demo) delegateChecked(checkout string) (session string) {
 	replace := func(old, with string) dshtest.Step {
 		return dshtest.Bash(fmt.Sprintf("sed s/%s/%s/ %[3]s > new && mv new %[3]s", old, with, price))
 	}
-	r := d.call("dsh_delegate", fmt.Sprintf("%q, isolated, with node_modules, checked by `%s`, for at most $0.05", request, shopTests), object{
-		"workspace_path": checkout, "isolate": true, "include": []string{"node_modules"},
+	r := d.call("dsh_delegate", fmt.Sprintf("%q, with node_modules, checked by `%s`, for at most $0.05", request, shopTests), object{
+		"workspace_path": checkout, "include": []string{"node_modules"},
 		"check": shopTests, "protect": []string{"*.test.js"}, "max_cost_usd": 0.05, "timeout_s": 120,
 		"prompt": prompt(request,
-			replace("trunc", "ceil"), dshtest.Obey("check"), dshtest.Say(claim),
-			replace("ceil", "round"), dshtest.Obey("check"), dshtest.Say(answer)),
+			replace("trunc", "ceil"), dshtest.Say(claim),
+			replace("ceil", "round"), dshtest.Say(answer)),
 	})
-	d.expectOf(r, r.OK && r.FinalText == answer && r.Check.Status == "passed" && r.Check.Rounds == 1 && r.CostUSD > 0 && r.Changes.String() == price+" +1 -1")
+	d.expectOf(r, r.OK && r.FinalText == claim+"\n\n"+answer && r.Check.Status == "passed" && r.Check.Rounds == 1 && r.CostUSD > 0 && r.Changes.String() == price+" +1 -1")
 	d.show("%s", r.raw)
 	d.show("That is all that the caller reads: %d bytes, after %v. The work cost $%.4f at list price.", len(r.raw), r.took, r.CostUSD)
 
-	first := d.call("dsh_read_history", "what happened meanwhile", object{"session_id": r.SessionID, "turn": 1, "detail": "tools"})
-	d.expectOf(first, first.OK && strings.Contains(first.Text, "exit code: 1") && strings.Contains(first.Text, claim))
-	d.show("In turn 1 the tests exited 1, and the model said %q", claim)
-	d.show("The bridge believed the log and sent %d follow-up. In turn %d the check %s.", r.Check.Rounds, r.Turn, r.Check.Status)
+	second := d.call("dsh_read_history", "what happened meanwhile", object{"session_id": r.SessionID, "turn": 2})
+	d.expectOf(second, second.OK && strings.Contains(second.Text, "exited with code 1"))
+	d.show("After turn 1 the model said %q DSH ran the tests, and they exited 1.", claim)
+	d.show("The bridge sent their output back in %d follow-up. After turn %d the check %s.", r.Check.Rounds, r.Turn, r.Check.Status)
 	return r.SessionID
 }

@@ -38,7 +38,7 @@ type result struct {
 	Check                         verdict
 	Usage                         struct{ InputTokens, CacheReadTokens int }
 	PendingApprovals              []approval
-	Others                        []struct{ Status string }
+	Tasks                         []struct{ State, Check string }
 	Changes, Applied              changes
 
 	raw  json.RawMessage

@@ -38,7 +38,7 @@ func run(ctx context.Context, out io.Writer) error {
 	}
 	defer bridge.Close()
 
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	ctx, cancel := context.WithTimeout(ctx, 20*time.Minute)
 	defer cancel()
 	d := &demo{ctx: ctx, out: out, host: host, bridge: bridge}
 	for i, scene := range []struct {
@@ -46,7 +46,7 @@ func run(ctx context.Context, out io.Writer) error {
 		play  func()
 	}{
 		{"A task left alone: one call, a copy that builds, a check that must pass, and an undo", d.checkedTask},
-		{"Two tasks side by side, each in its own copy", d.sideBySide},
+		{"Ten chores on " + publicProject + " in two commands", d.backlog},
 		{"Two turns: the second finds the first in the cache", d.twoTurns},
 		{"An approval: the command is seen before it runs", d.approval},
 		{"A plugin: a new tool for DSH's model, with no restart", d.plugin},
