@@ -14,6 +14,9 @@ const (
 )
 
 func (s *Store) mark(dir string, r *Record) error {
+	if r.Earlier != nil && !r.IsAdopted() {
+		return nil
+	}
 	if err := os.MkdirAll(s.work(dir), 0o700); err != nil {
 		return err
 	}

@@ -28,6 +28,9 @@ func lockOf(dir string) *flock.Flock { return flock.New(filepath.Join(dir, lockF
 
 // Hold waits for a task's lock, and reads its record again. The system releases the lock if the process dies.
 func (s *Store) Hold(ctx context.Context, r *Record) (*Held, error) {
+	if r.LimitsOnly && r.conversion != nil {
+		return s.HoldLimits(ctx, r.Session)
+	}
 	lock := lockOf(r.Tree.Dir)
 	_, lockErr := lock.TryLockContext(ctx, lockPoll)
 	now, err := s.Reload(r)
@@ -104,6 +107,9 @@ func (s *Store) HoldLimits(ctx context.Context, session string) (*Held, error) {
 		return nil, err
 	}
 	stored, err := s.load(r.Tree.Dir)
+	if stored == nil && err == nil {
+		stored, err = s.migrateLimits(session)
+	}
 	if stored == nil && err == nil {
 		stored = r
 		err = s.Create(r)

@@ -34,6 +34,7 @@ type Record struct {
 	Owner    string   `json:"owner,omitempty"`    // for a fork, the task whose copy it works in
 	Forks    []string `json:"forks,omitempty"`    // the tasks that work in this one's copy
 
+	Earlier *Earlier `json:"earlier,omitempty"` // nil unless an earlier release made the record
 	Prompts []Prompt `json:"prompts,omitempty"`
 	Verdict *Verdict `json:"verdict,omitempty"` // of the last run of the check
 	Seen    Seen     `json:"seen,omitzero"`
@@ -42,6 +43,8 @@ type Record struct {
 
 	Warning  string `json:"warning,omitempty"`  // for the next call that changes the task
 	Notified string `json:"notified,omitempty"` // what the user's command was last told of
+
+	conversion *conversion // nil unless the record is still stored as an earlier release left it
 }
 
 // Bridge is the settings of the bridge that made a task, which hold whoever supervises it.

@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"dshbridge/internal/atomicfile"
 	"dshbridge/internal/versioned"
@@ -34,6 +35,9 @@ type Store struct {
 	Copies string
 	// EarlierCopies is another such folder, whose tasks still open.
 	EarlierCopies string
+
+	findForks sync.Once
+	forks     map[string][]string // see oldForks
 }
 
 func (s *Store) work(names ...string) string {
@@ -93,6 +97,10 @@ func (s *Store) Create(r *Record) error {
 	if err := s.write(r); err != nil {
 		return err
 	}
+	return s.index(r)
+}
+
+func (s *Store) index(r *Record) error {
 	index := s.indexFile(r.Session)
 	if err := os.MkdirAll(filepath.Dir(index), 0o700); err != nil {
 		return err
@@ -104,6 +112,9 @@ func (s *Store) indexFile(session string) string { return s.work("sessions", Dig
 
 func (s *Store) write(r *Record) error {
 	r.Revision++
+	if r.conversion != nil {
+		return s.writeConverted(r)
+	}
 	return format.Write(filepath.Join(r.Tree.Dir, recordFile), r)
 }
 
@@ -119,7 +130,11 @@ func (s *Store) Find(session string) (*Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.load(s.dirOf(string(id)))
+	r, err := s.load(s.dirOf(string(id)))
+	if r == nil && err == nil {
+		return s.migrateLimits(session)
+	}
+	return r, err
 }
 
 // FindTask is Find without the sessions that only have limits.
@@ -132,7 +147,12 @@ func (s *Store) FindTask(session string) (*Record, error) {
 }
 
 // Reload reads a record again. It is nil once the task has been deleted.
-func (s *Store) Reload(r *Record) (*Record, error) { return s.load(r.Tree.Dir) }
+func (s *Store) Reload(r *Record) (*Record, error) {
+	if r.LimitsOnly && r.conversion != nil { // which has no folder yet
+		return s.Find(r.Session)
+	}
+	return s.load(r.Tree.Dir)
+}
 
 // load returns nil for a folder without a record.
 func (s *Store) load(dir string) (*Record, error) {
@@ -184,6 +204,12 @@ func (s *Store) dirs() (dirs []string) {
 
 // Owner returns the task, open or closed, whose copy a folder lies in, or nil.
 func (s *Store) Owner(path string) *Record {
+	owner, _ := s.load(s.ownerDir(path))
+	return owner
+}
+
+// ownerDir is the task's folder that a path lies in, or empty.
+func (s *Store) ownerDir(path string) string {
 	for _, given := range s.taskDirs() {
 		resolved, _ := filepath.EvalSymlinks(given)
 		for _, tasks := range []string{given, resolved} {
@@ -192,11 +218,10 @@ func (s *Store) Owner(path string) *Record {
 				continue
 			}
 			id, _, _ := strings.Cut(rel, string(filepath.Separator))
-			owner, _ := s.load(filepath.Join(given, id))
-			return owner
+			return filepath.Join(given, id)
 		}
 	}
-	return nil
+	return ""
 }
 
 // Digest is a text's SHA-256, as a file's name can have it.

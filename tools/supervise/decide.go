@@ -61,14 +61,23 @@ func Decide(f Facts) Decision {
 	return d
 }
 
-// decideUnrecorded is for a turn from DSH's own page, or of a session that is no task.
+// decideUnrecorded is for a turn from DSH's own page, of an earlier release, or of a session that is no task.
 func (f Facts) decideUnrecorded() Decision {
 	if f.Log == nil {
 		return Decision{Status: Unknown}
 	}
 	d := Decision{Status: f.Log.Last.Status, Reason: f.Log.Last.Reason}
-	if f.Record != nil && d.Status.Ended() {
-		d.Check = f.shownVerdict(f.Record.Verdict)
+	if f.Record == nil || !d.Status.Ended() {
+		return d
+	}
+	d.Check = f.shownVerdict(f.Record.Verdict)
+	for _, turn := range f.Log.Turns {
+		if ending := f.Record.Earlier.EndingOf(turn); ending.Status != "" {
+			d = Decision{Status: ending.Status, Reason: ending.Reason, Check: d.Check}
+			if !ending.Verdict.HasPassed() {
+				d.Check = ending.Verdict
+			}
+		}
 	}
 	return d
 }
@@ -76,6 +85,9 @@ func (f Facts) decideUnrecorded() Decision {
 func (f Facts) decideEnded() Decision {
 	ending := f.Prompt.Ending
 	d := Decision{Status: ending.Status, Reason: ending.Reason, Check: f.shownVerdict(ending.Verdict)}
+	if f.Log != nil && d.Reason == "" && d.Status == f.Log.Last.Status { // an earlier release left it to the log
+		d.Reason = f.Log.Last.Reason
+	}
 	// A crash of DSH can take the end of a turn, and its answer, out of the log again.
 	if f.Log != nil && ending.Status == dsh.Completed && f.Log.Last.Status == dsh.Interrupted {
 		d.Status = dsh.Interrupted

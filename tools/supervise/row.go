@@ -90,6 +90,9 @@ func (s Services) RowOf(f Facts) Row {
 // totalCost is of all the task's prompts. It is nil if one used a model without a price.
 func totalCost(f Facts, d Decision) *float64 {
 	var costs []*float64
+	if f.Record.Earlier != nil {
+		costs = append(costs, f.Record.Earlier.CostUSD)
+	}
 	if f.Prompt == nil {
 		costs = append(costs, d.CostUSD)
 	}

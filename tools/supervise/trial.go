@@ -34,7 +34,7 @@ func (w *worker) judgeLanding(ctx context.Context, request store.CloseRequest) (
 	}
 
 	take := w.takeOf(ctx, r, request, nil)
-	copyPassed := r.Verdict.HasPassed() && r.Verdict.Files == files.Fingerprint
+	copyPassed := r.Verdict.HasPassed() && files.HasFingerprint(r.Verdict.Files)
 	if copyPassed && r.Verdict.Exact {
 		proof, err := r.Tree.Unchanged(ctx, take, r.Settings.Copy)
 		if proof != nil || err != nil {

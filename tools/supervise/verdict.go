@@ -103,7 +103,7 @@ func (f Facts) shownVerdict(given *store.Verdict) *store.Verdict {
 		return nil
 	case given == nil:
 		return &store.Verdict{Status: store.NotRun, Reason: "the check has not run on these files"}
-	case given.HasPassed() && (f.Files == nil || f.Files.Err != nil || f.Files.Fingerprint != given.Files):
+	case given.HasPassed() && (f.Files == nil || f.Files.Err != nil || !f.Files.HasFingerprint(given.Files)):
 		return &store.Verdict{Status: store.NotRun, Reason: "files have changed since the check passed"}
 	}
 	return given

@@ -20,6 +20,9 @@ func (m *Manager) beginLanding(ctx context.Context, held *store.Held, landing st
 	if held.OpenPrompt() == nil {
 		m.adopt(held)
 	}
+	if err := m.recordLastTurn(ctx, held); err != nil {
+		return err
+	}
 	landing.At = time.Now()
 	held.Landing = &landing
 	return held.SaveWork()
@@ -188,6 +191,9 @@ func parentsFirst(tasks []*store.Record) (ordered []*store.Record) {
 
 // askToLand begins the landing of an open copy, unless it has one whose outcome nobody has had.
 func (m *Manager) askToLand(ctx context.Context, r *store.Record) error {
+	if _, err := m.adoptUnended(ctx, r); err != nil {
+		return err
+	}
 	if err := m.resume(ctx, r); err != nil {
 		return err
 	}
@@ -198,7 +204,7 @@ func (m *Manager) askToLand(ctx context.Context, r *store.Record) error {
 	defer held.Release()
 	request := store.CloseRequest{Action: store.Apply}
 	isJoined := held.IsLanding() || isJoinable(held.Landing, request) && held.Landing.Mend
-	if isJoined || held.IsClosed() || !held.Tree.Isolated || len(held.Prompts) == 0 {
+	if isJoined || held.IsClosed() || !held.Tree.Isolated || len(held.Prompts) == 0 && held.Earlier == nil {
 		return nil
 	}
 	// Work that an earlier landing sent back has still been changed since the caller could read it.

@@ -99,7 +99,8 @@ func (m *Manager) rowOf(ctx context.Context, query Query, r *store.Record, sessi
 	}
 	// A record has the totals as of the last turn's end.
 	mayHaveChanged := f.Prompt == nil || len(r.Forks) > 0 || f.Prompt.Ending == nil && f.Prompt.WasSent()
-	if f.ShowsPass() || mayHaveChanged && r.Started && !r.IsClosed() {
+	mayLackTotals := r.Earlier != nil && r.Seen.Totals == store.Totals{}
+	if f.ShowsPass() || mayLackTotals || mayHaveChanged && r.Started && !r.IsClosed() {
 		f.Files = query.Inspect(ctx, r)
 	}
 	row := m.RowOf(f)
@@ -115,7 +116,7 @@ func hasUnseenTurn(r *store.Record, session dsh.Listed) bool {
 	case prompt == nil:
 		return r.Started
 	case prompt.Ending == nil:
-		return r.Bridge.Address == (store.Address{}) && !session.Running
+		return !r.IsAdopted() && !session.Running
 	}
 	return session.Running || time.UnixMilli(session.UpdatedAt).After(prompt.Ending.At)
 }

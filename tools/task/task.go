@@ -29,11 +29,17 @@ type Manager struct {
 
 // hold is Services.HoldFiles, but gives up when DSH is frozen, since whoever has the lock may be waiting for that.
 func (m *Manager) hold(ctx context.Context, r *store.Record) (*store.Held, error) {
+	if err := m.catchUp(ctx, r); err != nil {
+		return nil, err
+	}
 	waiting, stop := m.DSH.UntilFrozen(ctx)
 	defer stop()
 	held, err := m.HoldFiles(waiting, r)
 	if err != nil && waiting.Err() != nil {
 		return nil, context.Cause(waiting)
+	}
+	if err == nil && !held.IsAdopted() {
+		m.adopt(held)
 	}
 	return held, err
 }
@@ -70,38 +76,17 @@ func (m *Manager) awaitRecord(ctx context.Context, r *store.Record, condition fu
 	}
 }
 
-// adopt points a held task at this bridge's DSH, which the caller has seen to have its session.
-// A task of an earlier release has no settings of a bridge, and gets all of this one's.
-func (m *Manager) adopt(held *store.Held) {
-	if held.Bridge.Address == (store.Address{}) {
-		held.Bridge = m.Bridge
-	}
-	if held.Bridge.Address.URL != m.Bridge.Address.URL || held.Bridge.Address.Home != m.Bridge.Address.Home {
-		held.Bridge.Address = m.Bridge.Address
-	}
-	held.Seen.Away = false
-}
-
 // resume makes sure that a task with work is being seen to, also after DSH has moved to another port.
 func (m *Manager) resume(ctx context.Context, r *store.Record) error {
 	if r.OpenPrompt() == nil && !r.IsLanding() {
 		return nil
 	}
-	isLost := r.Bridge.Address == (store.Address{}) || r.Seen.Away && r.Bridge.Address != m.Bridge.Address
-	if !isLost {
-		return m.Launcher.Ensure(ctx)
-	}
-	if err := m.DSH.Load(ctx, r.Session); err != nil && r.Bridge.Address != (store.Address{}) {
-		return m.Launcher.Ensure(ctx) // this bridge's DSH is not the task's
-	}
-	held, err := m.Store.Hold(ctx, r)
-	if err != nil {
+	if _, err := m.adoptUnended(ctx, r); err != nil {
 		return err
 	}
-	defer held.Release()
-	m.adopt(held)
-	if err := held.SaveWork(); err != nil {
-		return err
+	hasMoved := r.Seen.Away && r.Bridge.Address != m.Bridge.Address
+	if hasMoved && m.DSH.Load(ctx, r.Session) == nil { // or else this bridge's DSH is not the task's
+		return m.handOver(ctx, r)
 	}
 	return m.Launcher.Ensure(ctx)
 }

@@ -159,6 +159,9 @@ func (w *Waiter) Wait(ctx, waitCtx context.Context, enough func(dsh.Turn) bool) 
 	if w.facts.Log, err = w.logs.ReadTurn(ctx, w.direct, turn); err != nil {
 		w.facts.Log = &supervise.Log{Last: turn} // which lacks only its cost
 	}
+	d := supervise.Decide(w.facts)
+	turn.Status = d.Status
+	turn.Reason = d.Reason
 	return turn, nil
 }
 

@@ -21,6 +21,8 @@ type Inspection struct {
 	Fingerprint string
 	// ID is of exactly what Changes and Diff show. See Take.Expect.
 	ID string
+
+	old *oldFiles
 }
 
 // Inspect is Changes, with what it takes to judge them. It is empty for a task that is not tracked.
@@ -37,6 +39,7 @@ func (t *Tree) Inspect(ctx context.Context) (Inspection, error) {
 	if len(r.files) == 0 {
 		seen.Unmerged = r.history.refuseUnmerged()
 	}
+	seen.old = c.oldFiles()
 	changes := r.changes
 	if t.Isolated {
 		seen.Fingerprint = c.fingerprintOf(changes)

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -53,8 +54,9 @@ func (t *Tree) Protect(ctx context.Context, patterns Protection) error {
 }
 
 // AdoptProtection is Protect for a task of an older dshbridge, with the digests that it took.
+// Until the agent next stops, each that differs counts as its doing.
 func (t *Tree) AdoptProtection(patterns Protection, digests map[string]string) error {
-	return protectFormat.Write(t.path(protectFile), &guard{Patterns: patterns, Allowed: digests})
+	return protectFormat.Write(t.path(protectFile), &guard{Patterns: patterns, Allowed: digests, Violated: slices.Sorted(maps.Keys(digests))})
 }
 
 // needsDigests is false for the project's settings in a copy, whose ignored files are never taken.
