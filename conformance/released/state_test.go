@@ -28,7 +28,7 @@ func TestStoredStateOpens(t *testing.T) {
 		// Each has the state to itself, so that each is the first to open it.
 		for name, check := range map[string]func(upgrade){
 			"token, login and server": upgrade.settings, "companion": upgrade.companion, "names": upgrade.names,
-			"open task": upgrade.openTask, "kept task": upgrade.keptTask, "half-applied task": upgrade.halfAppliedTask, "task in place": upgrade.taskInPlace,
+			"open task": upgrade.openTask, "kept task": upgrade.keptTask, "landed task": upgrade.landedTask, "half-applied task": upgrade.halfAppliedTask, "task in place": upgrade.taskInPlace,
 		} {
 			t.Run(name, func(t *testing.T) {
 				if strings.Contains(name, "task") {
@@ -130,6 +130,13 @@ func (u upgrade) keptTask() {
 	u.applies("kept", map[string]string{"kept.txt": "new\n", "open.txt": "old\nuncommitted\n"})
 }
 
+func (u upgrade) landedTask() {
+	u.do(u.bridge, "dsh_land", rig.Args{"session_ids": []string{u.sessions["open"]}})
+	rig.Same(u.T, "the landed file", u.read(u.path("project/open.txt")), "old\nuncommitted\nnew\n")
+	u.do(u.bridge, "dsh_undo_task", u.of("open"))
+	rig.Same(u.T, "the file after an undo", u.read(u.path("project/open.txt")), "old\nuncommitted\n")
+}
+
 func (u upgrade) halfAppliedTask() {
 	rig.Mentions(u.T, u.do(u.bridge, "dsh_get_changes", u.of("half-applied")).Diff, "b/first.txt", "b/second.txt")
 	u.applies("half-applied", map[string]string{"first.txt": "new\n", "second.txt": "new\n"})
@@ -138,9 +145,16 @@ func (u upgrade) halfAppliedTask() {
 	rig.Same(u.T, "what is left staged", staged, nil)
 }
 
+// taskInPlace has a file that was written after the turn. That is the task's only where the release recorded no end of turns.
 func (u upgrade) taskInPlace() {
+	turnEnds, err := filepath.Glob(u.path("state/work/tasks/*/edits/turn"))
+	rig.Must(u.T, err)
 	diff := u.do(u.bridge, "dsh_get_changes", u.of("in-place")).Diff
-	rig.Mentions(u.T, diff, "b/in-place.txt", "-old\n+new\n")
+	if len(turnEnds) == 0 {
+		rig.Mentions(u.T, diff, "b/in-place.txt", "-old\n+new\n")
+	} else {
+		rig.Omits(u.T, diff, "in-place.txt")
+	}
 	rig.Omits(u.T, diff, "uncommitted")
 	u.do(u.bridge, "dsh_close_session", u.of("in-place"))
 	rig.Same(u.T, "the task's file", u.read(u.path("project/in-place.txt")), "new\n")

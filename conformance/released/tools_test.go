@@ -26,6 +26,17 @@ type tool struct {
 	Arguments schema   `json:"arguments"`
 }
 
+// notOffered is an argument that does nothing, so the schemas leave it out. It is still taken.
+const notOffered = "poll_interval_s"
+
+func TestTheArgumentThatIsNotOfferedIsStillTaken(t *testing.T) {
+	u := newUser(t).loggedIn()
+	bridge := u.stdio()
+	id := u.do(bridge, "dsh_delegate", rig.Args{"workspace_path": t.TempDir(), "prompt": "Hello", notOffered: 1}).SessionID
+	u.do(bridge, "dsh_send_message", rig.Args{"session_id": id, "prompt": "Again", notOffered: 1})
+	u.do(bridge, "dsh_wait_turn", rig.Args{"session_id": id, notOffered: 1})
+}
+
 func TestToolsAndArgumentsAreKept(t *testing.T) {
 	current := map[string]tool{}
 	for _, toolset := range []string{"all", "sessions", "delegation", "plugins"} {
@@ -53,6 +64,7 @@ func TestToolsAndArgumentsAreKept(t *testing.T) {
 			if left := lacking(current[name].Toolsets, released[name].Toolsets); left != nil {
 				t.Errorf("%s is gone from the toolsets %v", name, left)
 			}
+			delete(released[name].Arguments.Properties, notOffered)
 			for _, message := range incompatibilities(name, released[name].Arguments, current[name].Arguments) {
 				t.Error(message)
 			}
