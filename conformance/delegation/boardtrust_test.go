@@ -70,10 +70,13 @@ func boardSaysWhatIsAway(b *board) {
 
 	relay.Cut(time.Hour)
 	b.sees("DSH is away")
-	b.do(chromedp.Reload())
-	b.sees("DSH is away", "+new")
-	b.seesIn(".urgent", "needs you", "Asking", "Needs approval")
-	b.seesIn(".week", week)
+	startAnother := func() { b.open("--base-url=" + relay.URL) }
+	for _, lookAgain := range []func(){func() { b.do(chromedp.Reload()) }, startAnother} {
+		lookAgain()
+		b.sees("DSH is away", "+new")
+		b.seesIn(".urgent", "needs you", "Asking", "Needs approval")
+		b.seesIn(".week", week)
+	}
 	Omits(b.T, b.eval("document.body.innerText"), "Allow once", "Live")
 	b.fits("dsh-away")
 	relay.Cut(0)

@@ -73,7 +73,7 @@ function landView(tasks) {
         disabled: ticked === 0 || landBar.busy || !isLive(),
         onclick: onFirstClick(landTicked),
       }, ticked > 0 ? `Land ${count(ticked, 'task')}` : 'Land')),
-    ticked > 0 && h('p.note', {}, 'Each is applied whole, once it is done and passes its check with your files. One that does not fit goes back to its agent.'),
+    tickable.length > 0 && h('p.note', {}, 'Applies each whole once it is done. One that does not fit your files goes back to its agent.'),
     h('p.message.bad', { id: 'land-outcome', role: 'status', tabIndex: -1 }, failure && withAdvice(failure), other && [' ', taskLink(other)]))
 }
 

@@ -85,10 +85,10 @@ function taskRow(task) {
       h('span.facts', {},
         statusBadge(task),
         willLand(task) && task.status !== 'landing' && h('span.active', {}, 'will land'),
-        task.status !== 'check-failed' && task.status !== 'landing' && task.check && checkBadge(task.check),
+        task.status !== 'check-failed' && !task.landing && task.check && checkBadge(task.check),
         files > 0 && h('span', {}, count(files, 'file')),
-        task.costUsd !== undefined && task.costUsd > 0 && h('span.cost', {}, dollars(task.costUsd)),
-        waitsFor && !badgeTellsWait && h('span.waits', {}, 'waits for ', obstacleView(waitsFor, titleOf)))))
+        waitsFor && !badgeTellsWait && h('span.waits', {}, 'waits for ', obstacleView(waitsFor, titleOf)),
+        task.costUsd !== undefined && task.costUsd > 0 && h('span.cost', {}, dollars(task.costUsd)))))
 }
 
 /** Groups tasks by project, in the order in which they come. @param {Task[]} tasks @param {Child} [remark] */

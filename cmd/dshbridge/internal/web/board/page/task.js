@@ -29,7 +29,7 @@ function waitingView(task) {
   const parts = [
     isTried && 'What would result is being checked, and is then taken. ',
     waitsFor && !isTried && ['It waits for ', obstacleView(waitsFor, taskLink), '. '],
-    status === 'blocked' && 'It starts once a correction has made that end well. ',
+    status === 'blocked' && 'That work failed or was discarded. Mend it, and this task starts. ',
     willLand(task) && landing?.mended && 'It did not fit your files, and went back to its agent. ',
     willLand(task) && status !== 'landing' && 'It lands when it is done.',
   ]

@@ -22,7 +22,7 @@ function turnView(task, turn) {
     (task.status === 'awaiting-approval' || task.status === 'awaiting-answer') && h('p.note', {}, 'It waits for you.'),
     finalText && h('p.prose', {}, finalText),
     status === 'completed' && !finalText && h('p.note', {}, 'The agent ended without a word.'),
-    turn.reason && h(status === 'cancelled' ? 'p.note' : 'p.message.prose.bad', {}, sentence(turn.reason)),
+    turn.reason && status !== 'blocked' && h(status === 'cancelled' ? 'p.note' : 'p.message.prose.bad', {}, sentence(turn.reason)),
     [...warnings, ...stillRunning(turn.background)].map(remark => h('p.note', {}, remark)),
     pendingError && h('p.message.bad', {}, `What it waits for is unknown. ${sentence(pendingError)}`),
     checkView(task, turn),
