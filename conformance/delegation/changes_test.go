@@ -17,7 +17,7 @@ const edit = `echo 10 >> poem.txt; rm old.txt; echo new > "新 file.txt"; mkdir 
 func TestTaskInPlaceReportsItsOwnChanges(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	r := p.delegate(Prompt(Bash(edit), Say("edited"))).Says("edited").Has("workspacePath", p.dir).Has("notCopied", nil)
+	r := p.delegate(inPlace, Prompt(Bash(edit), Say("edited"))).Says("edited").Has("workspacePath", p.dir).Has("notCopied", nil)
 	Same(t, "changes", r.Changes.Files, []File{
 		{Path: "old.txt", Status: "deleted", Removed: 1}, {Path: "poem.txt", Status: "modified", Added: 1}, {Path: "新 file.txt", Status: "added", Added: 1},
 	})

@@ -8,6 +8,9 @@ import (
 	. "dshbridge/dsh/dshtest"
 )
 
+// never is a reply that does not come.
+var never = Step{DelayMs: 3_600_000}
+
 func TestAFlagIsTheDefaultAndTheCeiling(t *testing.T) {
 	t.Parallel()
 	p := newProject(t, "--max-steps", "2")
@@ -43,22 +46,7 @@ func TestAGoalIsKeptWithinItsPromptsLimit(t *testing.T) {
 	RealOnly(t, "a goal's rounds")
 	p := newProject(t)
 	goal := Step{Tool: "create_goal", Args: Args{"objective": "Never finish"}}
-	first := p.delegate(Args{"max_steps": 4}, Prompt(goal, claim, claim, claim, Step{DelayMs: 3_600_000}))
-	s := p.SessionOf(first)
-	Until(t, "the goal is over its limit", func() bool { return s.Wait().Status == "over-limit" })
-	s.Wait().Has("background.#", 0)
-}
-
-func TestASubagentThatWasStoppedEarlyTakesNoMoreTime(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	const limit = 6 * time.Second
-	silent := Step{Tool: "subagent", Args: Args{"description": "A side task", "prompt": Script(Step{DelayMs: 3_600_000}), "run_in_background": true}}
-	r := p.delegate(Args{"max_minutes": limit.Minutes()}, Prompt(silent, claim)).Succeeds()
-	s := p.SessionOf(r)
-	s.Call("dsh_cancel_turn", Args{"background": true}).Succeeds()
-	time.Sleep(limit)
-	s.Wait(Args{"prompt_id": r.PromptID}).Succeeds()
+	p.delegate(Args{"max_steps": 4}, Prompt(goal, claim, claim, claim, never)).Is("over-limit").Has("background.#", 0)
 }
 
 func TestWaitingForADecisionTakesNoTime(t *testing.T) {
@@ -73,25 +61,13 @@ func TestWaitingForADecisionTakesNoTime(t *testing.T) {
 	s.Wait().Succeeds()
 }
 
-func TestAShellCommandSaysThatNobodyIsWatching(t *testing.T) {
+func TestACancelStopsTheSubagentThatATaskWaitsFor(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	left := Shell(t, "call", "dsh_delegate", JSON(Merge(Args{"workspace_path": p.dir}, checked, NoWait, Prompt(Gate(), claim, fix, runCheck, claim)))).Exits(1)
-	s := p.SessionOf(left.Result())
-	Mentions(t, left.Err.String(), "Nobody is watching", s.ID)
-	s.OpenGate()
-	finished := Shell(t, "call", "dsh_wait_turn", JSON(Args{"session_id": s.ID})).Exits(0)
-	finished.Result().Has("check.rounds", 1)
-	Omits(t, finished.Err.String(), "Nobody is watching")
-}
-
-func TestRunAndWaitSayThatNobodyIsWatching(t *testing.T) {
-	t.Parallel()
-	p := newProject(t)
-	left := Shell(t, "run", "--dir", p.dir, "--max-steps", "9", "--json", "--timeout-s", "0", Script(Gate(), claim)).Exits(1)
-	s := p.SessionOf(left.Result())
-	Mentions(t, left.Err.String(), "Nobody is watching", s.ID)
-	Mentions(t, Shell(t, "wait", "--timeout-s", "0", s.ID).Exits(1).Err.String(), "Nobody is watching")
-	s.OpenGate()
-	Omits(t, Shell(t, "wait", s.ID).Exits(0).Err.String(), "Nobody is watching")
+	silent := Step{Tool: "subagent", Args: Args{"description": "A side task", "prompt": Script(never), "run_in_background": true}}
+	s := p.SessionOf(p.delegate(NoWait, Prompt(silent, claim)))
+	Until(t, "the task waits for its subagent", func() bool { return s.Wait(NoWait).Is("running").At("waitingFor") == "subagents" })
+	s.Call("dsh_cancel_turn", Args{"background": true}).Succeeds().Has("background.#", 0)
+	s.Wait().Is("cancelled").Has("background.#", 0)
+	closeWith(s, "").Succeeds()
 }

@@ -62,7 +62,7 @@ func TestForkReadsItsParentsContextFromTheCache(t *testing.T) {
 	p := newProject(t)
 	study := Bash("echo parent > parent.txt")
 	study.Text, study.Repeat = "what was learnt ", 10_000
-	parent := p.delegate(Prompt(study, Say("read it all"))).Succeeds()
+	parent := p.delegate(inPlace, Prompt(study, Say("read it all"))).Succeeds()
 	fork := p.Call("dsh_delegate", Prompt(Bash("echo child > child.txt"), Say("forked")), Args{"fork_from": parent.SessionID, "title": "The fork"}).
 		Says("forked").Has("title", "The fork").Has("workspacePath", p.dir).Has("usageChunks.#", 2).Has("subagentUsage", nil)
 	if fork.SessionID == parent.SessionID || fork.UsageChunks[0].CacheReadTokens < 40_000 || fork.Usage.OutputTokens > 100 {

@@ -13,7 +13,10 @@ import (
 
 func TestMain(m *testing.M) { MainWithImitation(m) }
 
-var isolated = Args{"isolate": true}
+var (
+	isolated = Args{"isolate": true}
+	inPlace  = Args{"isolate": false}
+)
 
 // A project is a user's checkout, with one uncommitted edit and one untracked file.
 type project struct {

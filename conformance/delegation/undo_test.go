@@ -30,7 +30,7 @@ func TestWhatACloseLeftOutComesBackByUndo(t *testing.T) {
 func TestUndoMendsATaskWithoutACopy(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
-	s := p.SessionOf(p.delegate(Prompt(Bash("git checkout -- . && git clean -fdq"))).Succeeds())
+	s := p.SessionOf(p.delegate(inPlace, Prompt(Bash("git checkout -- . && git clean -fdq"))).Succeeds())
 	p.write("poem.txt", "the user's, later\n")
 	s.Call("dsh_undo_task").Succeeds().Has("files.#", 2)
 	p.holds(map[string]string{"notes.txt": "committed\nnot yet committed\n", "draft.txt": "untracked\n", "poem.txt": "the user's, later\n"})

@@ -27,8 +27,9 @@ var NoWait = Args{"timeout_s": 0}
 // A Client is one bridge process, within one test.
 type Client struct {
 	*dshtest.Bridge
-	T    *testing.T
-	Host *dshtest.Host
+	T          *testing.T
+	Host       *dshtest.Host
+	Supervisor Supervisor
 }
 
 // Connect starts a bridge to the shared DSH.
@@ -40,8 +41,10 @@ func Connect(t *testing.T, flags ...string) Client {
 // ConnectTo starts a bridge whose calls wait long enough for a loaded machine.
 func ConnectTo(t *testing.T, host *dshtest.Host, options dshtest.BridgeOptions) Client {
 	t.Helper()
-	options.Env = append([]string{"DSH_MCP_WAIT_S=80"}, options.Env...)
-	return Client{host.Bridge(t, options), t, host}
+	options.Env = append([]string{"DSH_MCP_WAIT_S=80", roomForAll}, options.Env...)
+	supervisor := supervisorOf(host.BridgeEnv(options.Env...), options.Args)
+	supervisor.EndWith(t)
+	return Client{host.Bridge(t, options), t, host, supervisor}
 }
 
 // Call calls a tool.

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -27,6 +28,9 @@ var shared struct {
 	host *dshtest.Host
 	err  error
 
+	supervisor atomic.Value // the Supervisor of host's state folder
+	watches    sync.Map     // the tests and supervisors that EndWith has been given
+
 	imitation *remotehost.Host // behind host, if it is imitated
 }
 
@@ -40,12 +44,16 @@ func Shared(t *testing.T) *dshtest.Host {
 		shared.Do(func() { shared.host, shared.err = dshtest.Start(context.Background()) })
 	}
 	Must(t, shared.err)
+	shared.supervisor.Store(supervisorOf(shared.host.BridgeEnv(), nil))
 	return shared.host
 }
 
-// Main runs a package's tests, and ends their shared DSH.
+// Main runs a package's tests, and ends their shared supervisor and DSH.
 func Main(m *testing.M) {
 	m.Run()
+	if supervisor, known := shared.supervisor.Load().(Supervisor); known {
+		supervisor.Kill()
+	}
 	if shared.imitation != nil {
 		shared.imitation.Close()
 	}

@@ -3,6 +3,7 @@ package rig
 import (
 	"context"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"dshbridge/dsh/dshtest"
@@ -13,8 +14,8 @@ import (
 var imitated bool
 
 // MainWithImitation is Main, except that without DSHBRIDGE_TEST_REAL=1 the tests are not skipped
-// but run on the imitation of the newest DSH. A test is skipped once it sends a script that
-// the imitation cannot play; for any other need of the real DSH it calls RealOnly.
+// but run on the imitation of the newest DSH. A test is skipped once it sends a check, or a script
+// that the imitation cannot play; for any other need of the real DSH it calls RealOnly.
 func MainWithImitation(m *testing.M) {
 	imitated = !dshtest.Real()
 	Main(m)
@@ -49,14 +50,17 @@ func startSharedImitation() (host *dshtest.Host, err error) {
 	return dshtest.Attach(context.Background(), shared.imitation.LaunchURL())
 }
 
-// requirePlayable takes a prompt, or a tool's arguments as JSON.
+// requirePlayable takes a prompt, a flag, or a tool's arguments as JSON.
 func requirePlayable(t *testing.T, text string) {
 	t.Helper()
 	if !imitated {
 		return
 	}
-	args := struct{ Prompt string }{text}
+	args := struct{ Prompt, Check, Setup string }{Prompt: text}
 	_ = json.Unmarshal([]byte(text), &args)
+	if args.Check+args.Setup != "" || strings.HasPrefix(text, "--check-command") {
+		RealOnly(t, "the companion, which runs a check")
+	}
 	if what := remotehost.Unplayable(args.Prompt); what != "" {
 		RealOnly(t, what)
 	}

@@ -29,13 +29,15 @@ func Shell(t *testing.T, args ...string) *Command {
 	ctx, cancel := context.WithTimeout(t.Context(), WaitLimit)
 	t.Cleanup(cancel)
 	c := &Command{Cmd: exec.CommandContext(ctx, binary, args...), t: t}
-	c.Env, c.Dir, c.Stdout, c.Stderr = host.BridgeEnv(), host.Root, &c.Out, &c.Err
+	c.Env, c.Dir, c.Stdout, c.Stderr = host.BridgeEnv(roomForAll), host.Root, &c.Out, &c.Err
+	supervisorOf(c.Env, args).EndWith(t)
 	return c
 }
 
 // With adds variables.
 func (c *Command) With(variables ...string) *Command {
 	c.Env = append(c.Env, variables...)
+	supervisorOf(c.Env, c.Args).EndWith(c.t)
 	return c
 }
 
