@@ -23,8 +23,8 @@ func (w *worker) land(ctx context.Context, f Facts) error {
 	if r.IsClosed() { // a kill came after the work was taken
 		return w.finishLanding(ctx, nil, nil)
 	}
-	if err := refuseLanding(f); err != nil {
-		return w.finishLanding(ctx, err, nil)
+	if verdict, err := refuseLanding(f); err != nil {
+		return w.finishLanding(ctx, err, verdict)
 	}
 	if !w.supervisor.landings.enter(landingFor(w, r)) {
 		w.awaitWake(ctx)
@@ -69,16 +69,16 @@ func landingFor(w *worker, r *store.Record) claim {
 	}}
 }
 
-// refuseLanding finds what needs no look at the files.
-func refuseLanding(f Facts) error {
+// refuseLanding finds what needs no look at the files. The verdict is that of a prompt which did not end well.
+func refuseLanding(f Facts) (*store.Verdict, error) {
 	d := Decide(f)
 	switch {
 	case f.Record.Landing.Cancelled:
-		return errLandingCancelled
+		return nil, errLandingCancelled
 	case f.Record.Landing.Mend && d.Status != dsh.Completed:
-		return remedy.New(string(d.Status), "", "it is %s: %s", d.Status, d.Reason)
+		return d.Check, remedy.New(string(d.Status), "", "it is %s: %s", d.Status, d.Reason)
 	}
-	return nil
+	return nil, nil
 }
 
 // tryToLand returns the verdict on what would result, if it came as far as one.
