@@ -131,8 +131,11 @@ func TestAgentsGitSettingsAreNotObeyed(t *testing.T) {
 	t.Parallel()
 	p := newProject(t)
 	mark := filepath.Join(p.Host.Folder(), "obeyed")
-	s := p.task(`for key in core.fsmonitor diff.external filter.f.clean filter.f.smudge; do git config $key "touch ` + mark + `; cat"; done
-		echo '* filter=f' > .gitattributes; echo 10 >> poem.txt`)
+	s := p.task(`echo '* filter=f' > .gitattributes; echo 10 >> poem.txt`)
+	// After the turn, since at its end DSH 0.2.1 itself runs git in the folder.
+	for _, key := range []string{"core.fsmonitor", "diff.external", "filter.f.clean", "filter.f.smudge"} {
+		project{p.Client, s.Dir}.git("config", key, "touch "+mark+"; cat")
+	}
 	Mentions(t, s.Call("dsh_get_changes").Diff, "\n+10\n")
 	closeWith(s, "apply").Succeeds()
 	Same(t, "a command from the copy's settings ran", Exists(mark), false)

@@ -1,9 +1,11 @@
 package delegation
 
 import (
+	"encoding/json"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	. "dshbridge/conformance/internal/rig"
@@ -29,8 +31,18 @@ const (
 	uncommitted = " M notes.txt\n?? draft.txt\n"
 )
 
-func newProject(t *testing.T, flags ...string) project {
-	p := project{Client: Connect(t, flags...)}
+func newProject(t *testing.T, flags ...string) project { return projectOf(Connect(t, flags...)) }
+
+// newProjectApart has a state folder of its own, and so a supervisor and a queue of its own.
+func newProjectApart(t *testing.T, flags ...string) project {
+	return newProject(t, append(flags, "--state-dir", Shared(t).Folder())...)
+}
+
+// connectAgain starts another bridge on the project's state folder.
+func (p project) connectAgain() Client { return Connect(p.T, "--state-dir", p.Supervisor.StateDir) }
+
+func projectOf(c Client) project {
+	p := project{Client: c}
 	p.dir = filepath.Join(p.Host.Folder(), "the 项目")
 	p.commit(map[string]string{
 		".gitignore": "out/\n" + GateFile + "\n", "poem.txt": poem, "old.txt": "old\n", "notes.txt": "committed\n", "lib/code.txt": "code\n",
@@ -91,6 +103,26 @@ func (p project) delegate(args ...Args) Result {
 func (p project) task(command string) Session {
 	p.T.Helper()
 	return p.SessionOf(p.delegate(isolated, Prompt(Bash(command))).Succeeds())
+}
+
+// start delegates a task that then goes on.
+func (p project) start(args ...Args) Session {
+	p.T.Helper()
+	return p.SessionOf(p.delegate(Merge(NoWait, args...)).Is("running"))
+}
+
+// A taskRow is a task in the list.
+type taskRow struct{ SessionID, State, Status, Check string }
+
+func (p project) row(s Session) taskRow {
+	p.T.Helper()
+	var list struct{ Tasks []taskRow }
+	Must(p.T, json.Unmarshal([]byte(p.Call("dsh_tasks", Args{"workspace_path": p.dir, "all": true}).Succeeds().Raw), &list))
+	i := slices.IndexFunc(list.Tasks, func(row taskRow) bool { return row.SessionID == s.ID })
+	if i < 0 {
+		p.T.Fatalf("%s is not among %v", s.ID, list.Tasks)
+	}
+	return list.Tasks[i]
 }
 
 func closeWith(s Session, changes string) Result {

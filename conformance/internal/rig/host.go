@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 	"time"
 
@@ -132,4 +133,13 @@ func JSON(value any) string {
 		panic(err)
 	}
 	return string(text)
+}
+
+// WriteProgram writes a file that can be run at once.
+func WriteProgram(t *testing.T, path string, content []byte) {
+	t.Helper()
+	// A child that another test starts meanwhile would hold the file open for writing.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	Must(t, os.WriteFile(path, content, 0o755))
 }

@@ -81,6 +81,11 @@ func resultOf(t *testing.T, raw json.RawMessage) Result {
 		r.Has("ok", r.Status == "completed").Has("turnPending", r.Status == "running" || strings.HasPrefix(r.Status, "awaiting-"))
 		r.require(r.OK || r.Next != "", "next")
 	}
+	isLanding := r.At("turnPending") == nil && (r.Status != "" && r.Status == r.Code || r.Code == "not-landed")
+	if isLanding {
+		isError = false
+		r.require(r.Next != "", "next")
+	}
 	r.require(envelope.IsError == isError, "isError to be "+strconv.FormatBool(isError))
 	return r.require(r.OK || r.Error != "" && r.Code != "", "error and code")
 }

@@ -49,9 +49,10 @@ func (s Supervisor) Pid() int {
 }
 
 // Kill ends the one that runs as a crash would, and reports whether there was one.
+// It spares one that runs within the test itself.
 func (s Supervisor) Kill() bool {
 	pid := s.Pid()
-	if pid == 0 {
+	if pid == 0 || pid == os.Getpid() {
 		return false
 	}
 	process, err := os.FindProcess(pid)
