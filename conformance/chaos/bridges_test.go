@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -49,7 +50,9 @@ func startProcess(r *run) *process {
 func (p *process) start() error {
 	r := p.run
 	started, err := dshtest.StartBridge(r.t.Context(), dshtest.BridgeOptions{
-		Env: append(dshtest.HomeEnv(r.stateDir), "DSH_BASE_URL="+r.relay.URL, "DSH_MCP_HOME="+r.stateDir, "PATH="+os.Getenv("PATH")),
+		Command: []string{r.binary, "stdio"},
+		Env: append(dshtest.HomeEnv(r.stateDir),
+			"DSH_BASE_URL="+r.relay.URL, "DSH_HOME="+r.host.home, "DSH_MCP_HOME="+r.stateDir, "PATH="+os.Getenv("PATH")),
 		Sampling: func(params json.RawMessage) any {
 			return map[string]any{"role": "assistant", "model": "chaos", "content": map[string]string{"type": "text", "text": r.sample(string(params))}}
 		},
@@ -88,18 +91,34 @@ type inProcess struct {
 	server *mcp.Server
 }
 
+func (r *run) servicesAt(address store.Address) (supervise.Services, error) {
+	connector, err := connect.New(connect.Options{
+		BaseURL: address.URL, StateDir: r.stateDir, DSHHome: address.Home, Timeout: address.Timeout, Log: zerolog.Nop(),
+	})
+	if err != nil {
+		return supervise.Services{}, err
+	}
+	companions := companion.New(address.Home, address.Timeout)
+	client := dsh.NewClient(dsh.Options{
+		Dial: connector.Dial, URL: connector.URL, Timeout: address.Timeout,
+		LockDir: filepath.Join(r.stateDir, "locks"), Companion: connector.Companion(companions),
+	})
+	return supervise.Services{Store: &store.Store{Dir: r.stateDir}, DSH: client, Companion: companions, Log: zerolog.Nop()}, nil
+}
+
 func startInProcess(r *run) inProcess {
-	const timeout = time.Minute
-	connector, err := connect.New(connect.Options{BaseURL: r.relay.URL, StateDir: r.stateDir, Timeout: timeout, Log: zerolog.Nop()})
+	address := store.Address{URL: r.relay.URL, Home: r.host.home, Timeout: time.Minute}
+	services, err := r.servicesAt(address)
 	if err != nil {
 		r.t.Fatal(err)
 	}
-	client := dsh.NewClient(dsh.Options{Dial: connector.Dial, URL: connector.URL, Timeout: timeout, LockDir: filepath.Join(r.stateDir, "locks")})
-	r.t.Cleanup(client.Close)
-	services := supervise.Services{Store: &store.Store{Dir: r.stateDir}, DSH: client, Companion: companion.New(r.stateDir, timeout)}
+	r.t.Cleanup(services.DSH.Close)
+	address.URL, _, _ = strings.Cut(address.URL, "/?") // A record holds no token.
 	tasks := &application.Manager{
-		Services: services, Launcher: supervise.Launcher{Store: services.Store},
-		Sessions: &session.Manager{DSH: client, MaxPermission: session.WorkspaceWrite},
+		Services: services,
+		Launcher: supervise.Launcher{Store: services.Store, Start: r.startOwnSupervisor},
+		Sessions: &session.Manager{DSH: services.DSH, MaxPermission: session.WorkspaceWrite},
+		Bridge:   store.Bridge{Address: address, KeepDays: 7},
 	}
 	return inProcess{r, tools.NewServer(tools.Options{Tasks: tasks, Toolsets: []string{"sessions", "delegation"}, MaxResult: 20000, Approvals: "auto"})}
 }

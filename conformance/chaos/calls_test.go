@@ -17,6 +17,8 @@ const promptNotFound = "prompt-not-found"
 type arguments struct {
 	WorkspacePath string   `json:"workspace_path,omitempty"`
 	SessionID     string   `json:"session_id,omitempty"`
+	SessionIDs    []string `json:"session_ids,omitempty"`
+	Changes       string   `json:"changes,omitempty"`
 	Prompt        string   `json:"prompt,omitempty"`
 	PromptID      string   `json:"prompt_id,omitempty"`
 	TimeoutS      *float64 `json:"timeout_s,omitempty"`
@@ -33,6 +35,7 @@ type result struct {
 	Status, Code, Error, Next string
 	SessionID, PromptID       string
 	Turn                      int
+	WorkspacePath             string
 	AssistantText             string
 	PendingApprovals, Pending []approval
 	Check                     struct {

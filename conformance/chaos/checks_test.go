@@ -3,14 +3,12 @@ package chaos
 import (
 	"fmt"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"dshbridge/conformance/internal/rig"
 	"dshbridge/dsh/dshtest"
 )
 
@@ -20,16 +18,28 @@ const (
 	maxSteps       = 2
 )
 
-// A task is what a prompt has that is delegated with a check or a limit.
+// A task is what a prompt has that is delegated in the checkout.
 type task struct {
-	runaway  bool // it never ends by itself, and has a limit in place of a check
+	runaway  bool // it never ends by itself, and has a limit
+	checked  bool
 	failures int  // how many of its turns end without a pass
+	vetoed   bool // before it lands, the user makes its check fail in the checkout
 }
 
 // drawTask takes the kinds in turn, so that a short run meets them all.
-func drawTask(p *prompt, kind int, random *rand.Rand, answer dshtest.Step) {
-	p.named, p.delegated = true, true
-	p.task = &[]task{{failures: 1}, {failures: checkRounds + 1}, {failures: 2 * random.IntN(2)}, {runaway: true}}[kind%4]
+func drawTask(p *prompt, kind int, random *rand.Rand, answer dshtest.Step, withChecks bool) {
+	kinds := []task{{}, {runaway: true}}
+	if withChecks {
+		kinds = []task{
+			{checked: true, failures: 1},
+			{checked: true, failures: checkRounds + 1},
+			{checked: true, failures: 2 * random.IntN(2), vetoed: random.IntN(2) == 0},
+			{runaway: true},
+		}
+	}
+	p.named = true
+	p.delegated = true
+	p.task = &kinds[kind%len(kinds)]
 	if p.task.runaway {
 		step := dshtest.Bash("true")
 		step.Text = "Once more for " + p.name
@@ -37,35 +47,32 @@ func drawTask(p *prompt, kind int, random *rand.Rand, answer dshtest.Step) {
 		return
 	}
 	fix, breakWork, check := dshtest.Bash("touch "+p.mark()), dshtest.Bash("rm "+p.mark()), dshtest.Obey("check")
-	var steps []dshtest.Step
+	steps := []dshtest.Step{dshtest.Bash("touch " + p.work())}
 	for range p.task.failures {
 		steps = append(steps, [][]dshtest.Step{{}, {check}, {fix, check, breakWork}}[random.IntN(3)]...)
 		steps = append(steps, dshtest.Step{Text: "All tests of " + p.name + " pass.", DelayMs: random.IntN(100)})
 	}
-	p.script(append(steps, fix, check, answer)...)
+	p.script(append(steps, fix, answer)...)
 }
 
 // mark is the file that the check wants. Each follow-up names it.
 func (p *prompt) mark() string { return fmt.Sprint("fixed", p.number) }
 
-// folderOf makes a task's own folder, which is a checkout unless there is no git.
-func (r *run) folderOf(p *prompt) string {
-	folder := filepath.Join(r.taskFolders, p.name)
-	p.made.Do(func() {
-		if err := os.Mkdir(folder, 0o700); err != nil {
-			r.t.Error(err)
-		}
-		_ = exec.Command("git", "init", "-q", "--template=", folder).Run()
-	})
-	return folder
-}
+// veto is the file that the check does not want.
+func (p *prompt) veto() string { return fmt.Sprint("veto", p.number) }
+
+// work is the file that the agent writes first, whether or not it then passes.
+func (p *prompt) work() string { return fmt.Sprint("work", p.number) }
 
 func (c *caller) addTask(args *arguments) {
-	args.WorkspacePath = c.run.folderOf(c.prompt)
-	if c.prompt.task.runaway {
+	p := c.prompt
+	args.WorkspacePath = c.run.checkout
+	if p.task.runaway {
 		args.MaxSteps = maxSteps
-	} else {
-		args.Check, args.CheckRounds = "test -e "+c.prompt.mark(), checkRounds
+	}
+	if p.task.checked {
+		args.Check = "test -e " + p.mark() + " && test ! -e " + p.veto()
+		args.CheckRounds = checkRounds
 	}
 }
 
@@ -73,13 +80,11 @@ func (c *caller) addTask(args *arguments) {
 func (c *caller) checkVerdict(reply result, require func(bool, string)) {
 	t := c.prompt.task
 	if reply.Check.Status == "passed" {
-		_, err := os.Stat(filepath.Join(c.run.folderOf(c.prompt), c.prompt.mark()))
-		// A crash can take the call that broke the work out of the log, and then the turn is not ok.
-		require(err == nil || reply.Status == "interrupted", "a check passed on broken work")
+		require(rig.Exists(reply.WorkspacePath, c.prompt.mark()), "a check passed on broken work")
 	}
 	switch reply.Status {
 	case "completed":
-		require(!t.runaway && reply.Check.Status == "passed" && reply.Check.Rounds == t.failures, "a task completed, but not by its passing run")
+		require(!t.runaway && t.checked == (reply.Check.Status == "passed") && reply.Check.Rounds == t.failures, "a task completed, but not by its passing run")
 		if t.failures > 0 {
 			c.run.count(mended)
 		}

@@ -13,6 +13,7 @@ import (
 const connectionStream, outageStream = -1, -2
 
 // makeFaults breaks some connections all along, and causes an outage whenever one is due.
+// The supervisor is ended after each.
 func (r *run) makeFaults(ctx context.Context) {
 	connections, random := r.random(connectionStream), r.random(outageStream)
 	r.relay.SetFaults(func() dshtest.Fault { return r.drawFault(connections) })
@@ -33,6 +34,9 @@ func (r *run) makeFaults(ctx context.Context) {
 				r.giveUp("no restart after: "+string(outage), err)
 			}
 			r.count(outage)
+			time.Sleep(time.Duration(random.IntN(500)) * time.Millisecond)
+			r.outages = append(r.outages, time.Now().Format("15:04:05.000 ")+"supervisor ended")
+			r.endSupervisor()
 		}
 	}
 }

@@ -19,6 +19,8 @@ const commandLog = "commands.log"
 // A host is a DSH, and records of what ran in it that do not come from the bridge.
 type host struct {
 	launchURL  string
+	home       string
+	runsChecks bool                  // the imitation has no companion
 	crash      func() error          // and start again
 	runs       func() map[string]int // by a prompt's text
 	unscripted func() map[string]int // the same, for prompts without a script
@@ -29,6 +31,8 @@ func startRealHost(t *testing.T, release dshtest.Release) host {
 	h := release.New(t)
 	return host{
 		launchURL:  h.LaunchURL,
+		home:       h.Home,
+		runsChecks: true,
 		crash:      func() error { h.Kill(); return h.Restart(t.Context()) },
 		runs:       h.Model.Runs,
 		unscripted: h.Model.Unscripted,
@@ -47,6 +51,7 @@ func startImitatedHost(t *testing.T) host {
 	runs := func() map[string]int { return h.Observed().Runs }
 	return host{
 		launchURL:  h.LaunchURL(),
+		home:       t.TempDir(),
 		crash:      func() error { h.Crash(); time.Sleep(moment); return h.Restart() },
 		runs:       runs,
 		unscripted: runs,

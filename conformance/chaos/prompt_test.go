@@ -37,8 +37,7 @@ type prompt struct {
 	repeated  bool // it is sent again after it has completed
 	fickle    bool // its callers abandon some calls
 
-	task *task     // if it is delegated with a check or a limit
-	made sync.Once // its folder
+	task *task // if it is delegated in the checkout
 
 	allowed atomic.Bool // somebody has said so, whether or not DSH heard it
 
@@ -66,7 +65,7 @@ func plainPrompt(number int) *prompt {
 	return p
 }
 
-func drawPrompt(number int, random *rand.Rand) *prompt {
+func drawPrompt(number int, random *rand.Rand, withChecks bool) *prompt {
 	oneIn := func(n int) bool { return random.IntN(n) == 0 }
 	p := &prompt{number: number, name: nameOf(number), named: !oneIn(3), fickle: oneIn(8)}
 	if p.named {
@@ -76,7 +75,7 @@ func drawPrompt(number int, random *rand.Rand) *prompt {
 		Text: "The answer to " + p.name + ", 答案. ", Repeat: 1 + random.IntN(20), Chunks: 1 + random.IntN(8), DelayMs: random.IntN(100),
 	}
 	if number%promptsPerTask == 0 {
-		drawTask(p, number/promptsPerTask, random, answer)
+		drawTask(p, number/promptsPerTask, random, answer, withChecks)
 		return p
 	}
 	if !oneIn(3) {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"dshbridge/conformance/internal/rig"
 	"dshbridge/dsh/dshtest"
 )
 
@@ -30,7 +31,11 @@ type run struct {
 	host             host
 	relay            *dshtest.Relay
 	stateDir, folder string
-	taskFolders      string
+	checkout         string // of all the tasks
+	hasCopies        bool   // there is a git
+	binary           string
+	supervisor       rig.Supervisor
+	own              ownSupervisors
 	steady           bridge
 	victim           *process
 	outageDue        chan struct{}
@@ -56,10 +61,14 @@ func newRun(t *testing.T, seed uint64, p plan, h host) *run {
 		t.Fatal(err)
 	}
 	r := &run{
-		plan: p, t: t, seed: seed, host: h, relay: relay, stateDir: t.TempDir(), folder: t.TempDir(), taskFolders: t.TempDir(),
+		plan: p, t: t, seed: seed, host: h, relay: relay, stateDir: t.TempDir(), folder: t.TempDir(), checkout: t.TempDir(), binary: binaryAsOldAsTheTest(t),
 		outageDue: make(chan struct{}, 1), onTurn: func(int) {}, seen: map[event]int{}, complaints: map[string]int{},
 	}
 	t.Cleanup(relay.Close)
+	r.hasCopies = r.makeCheckout()
+	r.supervisor = rig.Supervisor{StateDir: r.stateDir}
+	r.supervisor.EndWith(t)
+	t.Cleanup(r.own.running.Wait)
 	return r
 }
 
@@ -111,6 +120,7 @@ func (r *run) work(d *currentSession) {
 			d.forget(session)
 		}
 		second.Wait()
+		r.newCaller(p, session, 2).land()
 		if p.gotTurn() {
 			r.countTurn()
 		}
@@ -121,11 +131,11 @@ func (r *run) work(d *currentSession) {
 func (r *run) nextPrompt() *prompt {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	fulfilled := r.seen[turnTaken] >= r.turns && len(missingIn(r.seen)) == 0
+	fulfilled := r.seen[turnTaken] >= r.turns && len(r.missingIn(r.seen)) == 0
 	if fulfilled || len(r.prompts) >= 2*r.turns+500 || r.stuck.Load() {
 		return nil
 	}
-	p := drawPrompt(len(r.prompts), r.random(len(r.prompts)))
+	p := drawPrompt(len(r.prompts), r.random(len(r.prompts)), r.host.runsChecks)
 	r.prompts = append(r.prompts, p)
 	if len(r.prompts)%r.promptsPerOutage == 0 {
 		select {

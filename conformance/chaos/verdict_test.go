@@ -10,11 +10,13 @@ import (
 const (
 	turnTaken event = "turns"
 
-	hostCrashed    event = "DSH killed"
-	bridgeKilled   event = "bridge killed"
-	allCut         event = "all connections cut"
-	surelyCut      event = "connections cut within their first bytes"
-	repliesDelayed event = "connections delayed"
+	hostCrashed       event = "DSH killed"
+	bridgeKilled      event = "bridge killed"
+	supervisorKilled  event = "supervisor killed"
+	supervisorStopped event = "supervisor stopped in this process"
+	allCut            event = "all connections cut"
+	surelyCut         event = "connections cut within their first bytes"
+	repliesDelayed    event = "connections delayed"
 
 	callKilled    event = "calls that died with the bridge"
 	callAbandoned event = "calls abandoned"
@@ -30,14 +32,24 @@ const (
 	mended      event = "checks passed after a follow-up"
 	checkFailed event = "checks failed for good"
 	overLimit   event = "runaways stopped"
+
+	workLanded     event = "tasks landed"
+	landingRefused event = "landings refused by their check"
 )
 
 // missingIn lists the events that have not happened, and without which a run would prove too little.
-func missingIn(seen map[event]int) []event {
-	return slices.DeleteFunc([]event{
-		hostCrashed, bridgeKilled, allCut, surelyCut, repliesDelayed, callKilled, callAbandoned, repeatSent, sampled,
-		"failure unreachable", turnInterrupted, nothingRan, allowedRan, rejectedWentOn, leftCancelled, mended, checkFailed, overLimit,
-	}, func(e event) bool { return seen[e] > 0 })
+func (r *run) missingIn(seen map[event]int) []event {
+	wanted := []event{
+		hostCrashed, bridgeKilled, supervisorKilled, allCut, surelyCut, repliesDelayed, callKilled, callAbandoned, repeatSent, sampled,
+		"failure unreachable", turnInterrupted, nothingRan, allowedRan, rejectedWentOn, leftCancelled, overLimit,
+	}
+	if r.hasCopies {
+		wanted = append(wanted, workLanded)
+	}
+	if r.host.runsChecks {
+		wanted = append(wanted, mended, checkFailed, landingRefused)
+	}
+	return slices.DeleteFunc(wanted, func(e event) bool { return seen[e] > 0 })
 }
 
 // complain fails the test, and shows the first few cases of each complaint. The run goes on, so
@@ -102,6 +114,7 @@ func (c *caller) check(reply result) {
 // judge holds what the callers were told against what happened in DSH. The first prompts, so many
 // of them, are those that met the faults.
 func (r *run) judge(seen map[event]int, underFaults int) {
+	r.judgeCheckout()
 	r.judgeFollowUps(r.host.unscripted())
 	runs, commands := withoutNotes(r.host.runs()), map[*prompt]int{}
 	for _, command := range r.host.commands() {
@@ -122,7 +135,7 @@ func (r *run) judge(seen map[event]int, underFaults int) {
 		counts = append(counts, fmt.Sprintf("%6d %s", seen[e], e))
 	}
 	r.t.Logf("%d of %d prompts completed, amid:\n%s", completed, underFaults, strings.Join(counts, "\n"))
-	switch missing := missingIn(seen); {
+	switch missing := r.missingIn(seen); {
 	case r.t.Failed():
 		r.t.Logf("seed %d gave %v. Its last outages:\n%s", r.seed, r.complaints, strings.Join(r.outages[max(0, len(r.outages)-40):], "\n"))
 	case len(missing) > 0:
