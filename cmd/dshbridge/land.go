@@ -129,11 +129,12 @@ func (f *follower) showLandings(all []task.Landed) {
 	var stages []string
 	for _, landed := range all {
 		line := shortID(landed.Task.Session) + ": " + stageOf(landed)
-		if !f.screen.overwrites {
+		switch {
+		case !f.screen.overwrites:
 			f.screen.show(landed.Task.Session, line, line)
-		} else if landed.Status == supervise.Landing {
+		case landed.Status == supervise.Landing:
 			stages = slices.Insert(stages, 0, line)
-		} else if landed.Pending {
+		case landed.Pending:
 			stages = append(stages, line)
 		}
 	}
