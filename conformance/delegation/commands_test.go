@@ -75,6 +75,7 @@ func TestAConflictSaysHowToRefresh(t *testing.T) {
 
 func TestRunAppliesOnlyWhatEndedWell(t *testing.T) {
 	t.Parallel()
+	RealOnly(t, "a check")
 	p := newProject(t)
 	run := func(word string) *Command {
 		work := Bash("echo new > " + word)

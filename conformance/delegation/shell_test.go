@@ -43,6 +43,7 @@ func TestRunWorksInACopyUnlessToldOtherwise(t *testing.T) {
 
 func TestABacklogTakesTwoCommands(t *testing.T) {
 	t.Parallel()
+	RealOnly(t, "a check")
 	p := newProject(t)
 	item := func(command string) string { return "- [ ] " + Script(Bash(command)) + "\r\n" }
 	twin := item("echo $DSHBRIDGE_TASK > twin-$DSHBRIDGE_TASK")
@@ -134,6 +135,7 @@ func TestDetachedTasksAreReadAndCancelled(t *testing.T) {
 
 func TestInitSaysWhatACopyIsMissing(t *testing.T) {
 	t.Parallel()
+	RealOnly(t, "a check")
 	p := newProject(t)
 	home := t.TempDir()
 	try := func() *Command { return p.shell("lib", "init").With("DSH_MCP_HOME="+home, "NPM_TOKEN=hush") }

@@ -143,6 +143,7 @@ func TestLandAsksAtTheTerminal(t *testing.T) {
 
 func TestCtrlCCancelsALandingCheck(t *testing.T) {
 	t.Parallel()
+	RealOnly(t, "a check")
 	p := newProject(t)
 	id := p.detach(Script(Bash("echo a > a.txt")), "--check-command", "test ! -e slow || sleep 600")
 	p.shell("", "wait", id).Exits(0)
