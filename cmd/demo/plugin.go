@@ -23,7 +23,9 @@ func (d *demo) plugin() {
 	binary, err := dshtest.Binary(d.ctx)
 	d.must(err)
 	d.printf("   $ dshbridge install\n")
-	d.show("%s", lastLine(d.command(d.host.Root, binary, "install")))
+	answers := regexp.MustCompile(`The companion answers .*`).FindString(d.command(d.host.Root, binary, "install"))
+	d.expect(answers != "", "install did not see the companion answer")
+	d.show("%s", answers)
 
 	defined := d.call("dsh_plugin_define", "JavaScript that adds the tool count_words", object{
 		"sessionId": d.session, "plugin": object{"kind": "new", "idPrefix": "words"},
@@ -49,5 +51,3 @@ func (d *demo) plugin() {
 	d.expectOf(r, r.OK && len(r.Plugins) == 0)
 	d.show("%d plugins", len(r.Plugins))
 }
-
-func lastLine(text string) string { return regexp.MustCompile(`.*$`).FindString(text) }
