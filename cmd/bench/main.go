@@ -74,7 +74,7 @@ func pick(pattern string) ([]row, error) {
 		return nil, err
 	}
 	var names []string
-	picked := slices.DeleteFunc(slices.Concat(everydayRows(), resultSizeRows(), taskListRows(), includeRows(), checkRows(), landingRows(), growthRows()), func(r row) bool {
+	picked := slices.DeleteFunc(slices.Concat(everydayRows(), resultSizeRows(), taskListRows(), includeRows(), checkRows(), landingRows(), cacheRows(), growthRows()), func(r row) bool {
 		for _, s := range r.sizes {
 			names = append(names, (&line{row: r, size: s}).name())
 		}
