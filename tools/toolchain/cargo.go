@@ -130,7 +130,8 @@ func forgetInProfile(cache *os.Root, profile string) (err error) {
 
 	isDownloaded := map[string]bool{}
 	isOwn := map[string]bool{}
-	for _, unit := range entriesOf(cache, profile+"/.fingerprint") {
+	units := entriesOf(cache, profile+"/.fingerprint")
+	for _, unit := range units {
 		name, hash := split(unit.Name())
 		switch {
 		case sources[hash] == "": // the run of a build script
@@ -140,11 +141,17 @@ func forgetInProfile(cache *os.Root, profile string) (err error) {
 			isOwn[name] = true
 		}
 	}
-	for _, dir := range []string{profile + "/.fingerprint", profile + "/build"} {
-		for _, unit := range entriesOf(cache, dir) {
-			name, _ := split(unit.Name())
-			if isOwn[name] || !isDownloaded[name] {
-				err = errors.Join(err, remove(cache, path.Join(dir, unit.Name())))
+	isKept := map[string]bool{}
+	for _, unit := range units {
+		name, hash := split(unit.Name())
+		isKept[hash] = isDownloaded[name] && !isOwn[name]
+	}
+	for _, dir := range []string{".fingerprint", "build", "deps"} {
+		for _, entry := range entriesOf(cache, path.Join(profile, dir)) {
+			unit, _, _ := strings.Cut(entry.Name(), ".")
+			_, hash := split(unit)
+			if !isKept[hash] {
+				err = errors.Join(err, remove(cache, path.Join(profile, dir, entry.Name())))
 			}
 		}
 	}

@@ -48,7 +48,7 @@ var tools = []tool{
 		manifests: []string{"pnpm-lock.yaml", "pnpm-workspace.yaml"},
 		programs:  []string{"pnpm"},
 		variables: map[string]string{"PNPM_HOME": "pnpm"},
-		kept:      []string{"pnpm/store", "pnpm/cache", "pnpm/.tools"},
+		kept:      []string{"pnpm/store", "pnpm/cache", "pnpm/.tools", "pnpm/package-manager-store"},
 		whenUsed:  preparePnpm,
 	},
 	{ // Yarn

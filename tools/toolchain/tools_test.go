@@ -15,13 +15,14 @@ func TestWhatATaskBuiltDoesNotReachTheNext(t *testing.T) {
 		debug + ".fingerprint/dep-x-11/lib-dep_x":                  "",
 		debug + ".fingerprint/dep-x-12/run-build-script":           "",
 		debug + "deps/dep_x-11.d":                                  "/p/at/cargo/target/debug/deps/dep_x-11.d: /p/at/cargo/registry/src/i/dep-x-1.0.0/src/lib.rs\n",
-		debug + "deps/shop-21.d":                                   "/p/at/cargo/target/debug/deps/shop-21.d: src/lib.rs /p/at/cargo/registry/src/i/x/a.rs\n",
 		"maven/repository/junit/junit/4/junit-4.jar":               "",
 		"nuget/packages/xunit/2.0.0/.nupkg.metadata":               `{"source":"https://nuget.example.test/v3/index.json"}`,
 		"uv/sdists-v9/pypi/a/wheel":                                "",
 		"go/pkg/mod/cache/download/example.test/dep/@v/v1.0.0.zip": "",
 	}
 	dropped := map[string]string{
+		debug + "deps/shop-21.d":                              "/p/at/cargo/target/debug/deps/shop-21.d: src/lib.rs /p/at/cargo/registry/src/i/x/a.rs\n",
+		debug + "deps/libshop-21.rlib":                        "",
 		debug + ".fingerprint/shop-21/lib-shop":               "",
 		debug + ".fingerprint/shop-22/run-build-script":       "",
 		debug + "build/shop-22/out/made.rs":                   "",
