@@ -33,7 +33,8 @@ func TestSubagentUsageIsAddedUp(t *testing.T) {
 func TestBackgroundSubagentStartsALaterTurn(t *testing.T) {
 	t.Parallel()
 	s := Connect(t).Create()
-	first := s.Play(subagent(true, Gate(), Say("the child's words")), Say("started it"), Say("heard back")).Says("started it").Has("background.0.kind", "subagent")
+	first := s.Play(subagent(true, Gate(), Say("the child's words")), Say("started it"), Say("heard back")).Says("started it").
+		HasKeys("background.0.id").Has("background.0.kind", "subagent")
 	s.Call("dsh_cancel_turn").Has("wasRunning", false).Has("background", first.At("background"))
 	s.Client.Call("dsh_send_message", Args{"session_id": first.Background[0].ID, "prompt": "hello"}).Fails("dsh returned")
 	s.OpenGate()
@@ -48,7 +49,8 @@ func TestSubagentQuestionThatDSHRefusesHoldsNothingUp(t *testing.T) {
 	if s.Client.Host.Release != V02 {
 		t.Skip("it needs DSH 0.2, whose subagents may not ask")
 	}
-	first := s.Play(subagent(true, Ask("Which way?", "left", "right"), Gate()), Say("started it"), Say("heard back")).Says("started it")
+	first := s.Play(subagent(true, Ask("Which way?", "left", "right"), Gate()), Say("started it"), Say("heard back")).Says("started it").
+		HasKeys("background.0.id")
 	s.AwaitGate()
 	Mentions(t, Session{Client: s.Client, ID: first.Background[0].ID}.Log("tool/result"), "DELEGATED_CALLER")
 	s.Call("dsh_list_pending_approvals").Has("questions.#", 0)
