@@ -47,12 +47,16 @@ func startProcess(r *run) *process {
 	return p
 }
 
+func (r *run) env() []string {
+	return append(dshtest.HomeEnv(r.stateDir),
+		"DSH_BASE_URL="+r.relay.URL, "DSH_HOME="+r.host.home, "DSH_MCP_HOME="+r.stateDir, "PATH="+os.Getenv("PATH"))
+}
+
 func (p *process) start() error {
 	r := p.run
 	started, err := dshtest.StartBridge(r.t.Context(), dshtest.BridgeOptions{
 		Command: []string{r.binary, "stdio"},
-		Env: append(dshtest.HomeEnv(r.stateDir),
-			"DSH_BASE_URL="+r.relay.URL, "DSH_HOME="+r.host.home, "DSH_MCP_HOME="+r.stateDir, "PATH="+os.Getenv("PATH")),
+		Env:     r.env(),
 		Sampling: func(params json.RawMessage) any {
 			return map[string]any{"role": "assistant", "model": "chaos", "content": map[string]string{"type": "text", "text": r.sample(string(params))}}
 		},
@@ -116,7 +120,7 @@ func startInProcess(r *run) inProcess {
 	address.URL, _, _ = strings.Cut(address.URL, "/?") // A record holds no token.
 	tasks := &application.Manager{
 		Services: services,
-		Launcher: supervise.Launcher{Store: services.Store, Start: r.startOwnSupervisor},
+		Launcher: supervise.Launcher{Store: services.Store, Start: r.startSupervisor},
 		Sessions: &session.Manager{DSH: services.DSH, MaxPermission: session.WorkspaceWrite},
 		Bridge:   store.Bridge{Address: address, KeepDays: 7},
 	}

@@ -12,7 +12,7 @@ import (
 )
 
 // TestChaos has one bridge in this process, where the race detector and the count of goroutines
-// see it, and one that is the built binary, and is killed. Each starts supervisors of its own kind.
+// see it, and one that is the built binary, and is killed. The supervisor is of either kind in turn.
 func TestChaos(t *testing.T) {
 	seed, before := chooseSeed(t), goleak.IgnoreCurrent()
 	t.Cleanup(func() { goleak.VerifyNone(t, before) })

@@ -3,8 +3,10 @@ package chaos
 import (
 	"context"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/rs/zerolog"
@@ -34,13 +36,38 @@ func binaryAsOldAsTheTest(t *testing.T) string {
 
 // ownSupervisors are those that run in this process, where the race detector sees them.
 type ownSupervisors struct {
+	starts  atomic.Int64 // of either kind
 	running sync.WaitGroup
 
 	mu      sync.Mutex
 	cancels []context.CancelFunc
 }
 
-func (r *run) startOwnSupervisor() (exited <-chan struct{}, err error) {
+// startSupervisor is for the bridge in this process, which is nearly always the first to miss one.
+func (r *run) startSupervisor() (exited <-chan struct{}, err error) {
+	if r.own.starts.Add(1)%2 == 0 {
+		return r.startOwnSupervisor(), nil
+	}
+	log, err := os.OpenFile(supervise.LogPath(&store.Store{Dir: r.stateDir}), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, err
+	}
+	defer log.Close()
+	cmd := exec.Command(r.binary, "supervise")
+	cmd.Env = r.env()
+	cmd.Stderr = log
+	if err := cmd.Start(); err != nil {
+		return nil, err
+	}
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		_ = cmd.Wait() // It is killed, at the latest after the test.
+	}()
+	return done, nil
+}
+
+func (r *run) startOwnSupervisor() (exited <-chan struct{}) {
 	ctx, cancel := context.WithCancel(r.t.Context())
 	r.own.mu.Lock()
 	defer r.own.mu.Unlock()
@@ -53,7 +80,7 @@ func (r *run) startOwnSupervisor() (exited <-chan struct{}, err error) {
 			r.complain("a supervisor failed", err)
 		}
 	})
-	return done, nil
+	return done
 }
 
 // endSupervisor kills the one that runs, or stops it if it is in this process.
