@@ -23,7 +23,7 @@ func (p project) killSupervisor() {
 	Until(p.T, "a supervisor to kill", p.Supervisor.Kill)
 }
 
-func TestTheSupervisorOutlivesItsBridgeAndThenLeaves(t *testing.T) {
+func TestTheSupervisorKeepsALimitWithoutItsBridgeAndThenLeaves(t *testing.T) {
 	t.Parallel()
 	p := plainFolder(t)
 	p.Call("dsh_tasks").Succeeds()
@@ -36,8 +36,9 @@ func TestTheSupervisorOutlivesItsBridgeAndThenLeaves(t *testing.T) {
 
 	s.OpenGate()
 	Until(t, "the supervisor leaves", func() bool { return p.Supervisor.Pid() == 0 })
-	Same(t, "turns that it ended", len(s.Events("turn/end")), 1)
-	s.Via(p.connectAgain()).Wait().Is("over-limit")
+	s = s.Via(p.connectAgain())
+	s.Wait(NoWait).Is("over-limit")
+	s.Call("dsh_cancel_turn").Has("wasRunning", false)
 }
 
 func TestThereIsNeverASecondSupervisor(t *testing.T) {
@@ -155,8 +156,8 @@ func TestANewBridgeReplacesAKilledSupervisorUnasked(t *testing.T) {
 	s := p.start(Args{"max_steps": 2}, Prompt(Gate(), fix, never))
 	p.Kill()
 	p.killSupervisor()
-	s.OpenGate()
 	later := p.connectAgain()
-	s.AwaitLog("turn/end", "1")
+	Until(t, "another supervisor", func() bool { return p.Supervisor.Pid() != 0 })
+	s.OpenGate()
 	s.Via(later).Wait().Is("over-limit")
 }

@@ -36,16 +36,6 @@ func TestCostIsLimitedByDefault(t *testing.T) {
 	}
 }
 
-func TestALimitHoldsWithoutAnyBridge(t *testing.T) {
-	t.Parallel()
-	p := newProjectApart(t)
-	s := p.start(Args{"max_steps": 3}, Prompt(Gate(), fix, fix, never))
-	p.Kill()
-	s.OpenGate()
-	s.AwaitLog("turn/end", "1")
-	s.Via(p.connectAgain()).Wait().Is("over-limit")
-}
-
 func TestWithoutAnyBridgeACheckIsMendedAndTheUserIsToldOnce(t *testing.T) {
 	t.Parallel()
 	told := filepath.Join(Shared(t).Folder(), "told")
