@@ -78,6 +78,7 @@ func boardDecides(b *board) {
 	b.seesIn(".command", "touch second")
 	b.click("Reject")
 	b.seesIn(".command", "touch third")
+	b.place("Allow once")
 	Same(b.T, "the message above the next approval", b.eval("outcome.innerText"), "")
 	b.until("document.activeElement.matches('#decision, #outcome')")
 	b.click("Allow once")
