@@ -32,7 +32,7 @@ func (b *tab) open(hash string) {
 		case !isRoute:
 			page.ServeHTTP(w, r)
 		case isKnown:
-			io.WriteString(w, reply.(string))
+			_, _ = io.WriteString(w, reply.(string))
 		default:
 			panic(http.ErrAbortHandler)
 		}
