@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 	"unicode"
 )
 
@@ -62,6 +63,21 @@ func prepareGo(w *workplace) {
 // as a proxy, that cache would hide newer versions, and private modules would pass it by.
 func linkGoModules(w *workplace) {
 	users := cmp.Or(goSetting("GOMODCACHE"), filepath.Join(userGoPath(), "pkg", "mod"))
+	sums := w.read("go.sum") + w.readLocks("go.work.sum", "go.work")
+	for _, match := range goUses.FindAllStringSubmatch(textOf(w.top, "go.work"), -1) {
+		sums += textOf(w.top, path.Join(match[1], "go.sum"))
+	}
+	var changed time.Time // as by "go clean -modcache", which leaves links to nothing
+	info, err := os.Stat(users)
+	if err == nil {
+		changed = info.ModTime()
+	}
+	// The mark is not kept, so each task looks again.
+	w.once("go", sums+changed.String(), func() { linkSummed(w, users, sums) })
+}
+
+// linkSummed links the modules that some lines of go.sum name.
+func linkSummed(w *workplace, users, sums string) {
 	needsRealFolders := w.mentions("mod verify") // which rejects a link
 	add := func(module, version string) {
 		download := path.Join("cache/download", module, "@v", version)
@@ -83,10 +99,6 @@ func linkGoModules(w *workplace) {
 		case !isFolder(w.cache, source):
 			_ = w.cache.Remove(source)
 		}
-	}
-	sums := w.read("go.sum") + w.readLocks("go.work.sum", "go.work")
-	for _, match := range goUses.FindAllStringSubmatch(textOf(w.top, "go.work"), -1) {
-		sums += textOf(w.top, path.Join(match[1], "go.sum"))
 	}
 	for _, line := range slices.Compact(slices.Sorted(strings.Lines(sums))) {
 		fields := strings.Fields(line)
