@@ -32,7 +32,12 @@ func TestSubagentsCountAndAreStopped(t *testing.T) {
 		return Step{Tool: "subagent", Args: Args{"description": "A side task", "prompt": Script(steps...), "run_in_background": background}}
 	}
 	for _, steps := range [][]Step{{subagent(false, fix, fix, fix, Gate())}, {subagent(true, fix, fix, Gate()), Gate()}} {
-		r := p.delegate(isolated, Args{"max_steps": 4}, Prompt(steps...)).Is("over-limit").Has("background.#", 0)
+		r := p.delegate(isolated, Args{"max_steps": 4}, Prompt(steps...)).Is("over-limit")
+		Until(t, "a result that a busy DSH had the time to fill", func() bool {
+			r = p.SessionOf(r).Wait()
+			return r.At("background") != nil
+		})
+		r.Is("over-limit").Has("background.#", 0)
 		own, more := r.Usage, r.SubagentUsage
 		listed := 0.006*float64(own.CacheReadTokens+more.CacheReadTokens) + 0.3*float64(own.InputTokens+more.InputTokens) + 1.2*float64(own.OutputTokens+more.OutputTokens)
 		if cost, _ := r.At("costUsd").(float64); !Imitated() && (more.OutputTokens == 0 || cost*1e6 < listed-0.01) {
