@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -72,6 +74,23 @@ func (t *Tree) commandLog() (log commandLog, err error) {
 func (l *commandLog) isOutput(change git.Change) bool {
 	version, isKnown := l.Output[disk.RawPath(change.Path)]
 	return isKnown && version == change.After
+}
+
+// isStillOutput is false once the agent has written the file too, even with the same content.
+func (c *comparison) isStillOutput(change git.Change) bool {
+	if !c.commands.isOutput(change) {
+		return false
+	}
+	info, err := os.Lstat(filepath.Join(c.git.Tree, change.Path))
+	if err != nil || !change.After.Present() {
+		return true
+	}
+	running := c.commands.Running
+	if running != nil && !info.ModTime().Before(running.Began) {
+		return true
+	}
+	lastRun := c.commands.Periods[len(c.commands.Periods)-1]
+	return !info.ModTime().After(lastRun.To)
 }
 
 func (l *commandLog) ranAt(moment time.Time) bool {

@@ -58,6 +58,15 @@ func TestOutputThatTheAgentChangesIsItsWork(t *testing.T) {
 	equal(t, "M a +2 -0", f.changes(task))
 }
 
+func TestOutputThatTheAgentMakesTooIsItsWork(t *testing.T) {
+	f := setUp(t, committed)
+	task := f.begin("", true)
+	f.command(task, `echo generated | tee a c coverage`)
+	f.turn(task, `sleep 0.02; echo generated | tee a c`)
+	equal(t, nil, f.command(task, `echo generated | tee a c coverage`))
+	equal(t, "M a +1 -1, A c +1 -0", f.changes(task))
+}
+
 func TestAnAbandonedCommandCountsAsTheTasks(t *testing.T) {
 	inCopyAndInPlace(t, func(t *testing.T, isolate bool) {
 		f := setUp(t, committed)

@@ -136,7 +136,7 @@ func (c *comparison) checkoutNow(ctx context.Context, parents []*Tree) (*snapsho
 	changes := map[string]git.Change{}
 	for _, change := range changesBetween(before, after) {
 		i, differs := findChange(c.differing, change.Path)
-		if differs && c.commands.isOutput(c.differing[i]) { // which gives way
+		if differs && c.isStillOutput(c.differing[i]) { // which gives way
 			change.Before = c.differing[i].After
 		}
 		changes[change.Path] = change

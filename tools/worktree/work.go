@@ -65,7 +65,7 @@ func (c *comparison) work(ctx context.Context, name string) (tally, error) {
 	if err := group.Wait(); err != nil {
 		return tally{}, err
 	}
-	found.changes = slices.DeleteFunc(found.changes, c.commands.isOutput)
+	found.changes = slices.DeleteFunc(found.changes, c.isStillOutput)
 	return c.withoutDropped(ctx, found)
 }
 
