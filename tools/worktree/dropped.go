@@ -31,13 +31,13 @@ func (r *repository) isAt(commit string) bool {
 // forkPoint returns the last commit that the copy's HEAD shares with the starting point, or nothing
 // if it has all of that.
 func (h *history) forkPoint(ctx context.Context, from *start) string {
-	if from.Head == "" || h.git.Head(ctx) == "" {
+	if from.Head == "" {
 		return ""
 	}
 	if _, err := h.git.Run(ctx, "merge-base", "--is-ancestor", from.head(), "HEAD"); err == nil {
 		return ""
 	}
-	shared, _ := h.git.Run(ctx, "merge-base", from.Head, "HEAD") // a new root commit shares none
+	shared, _ := h.git.Run(ctx, "merge-base", from.Head, "HEAD") // an orphan branch shares none
 	return cmp.Or(strings.TrimSpace(shared), from.Commit)
 }
 

@@ -18,6 +18,7 @@ func TestMovingToAnotherCommitDeletesNothing(t *testing.T) {
 		"a reset and a stash":       {`git reset -q HEAD~1; git stash -qu; git stash drop -q; echo x >> a`, "M a +1 -0", `echo x >> a`},
 		"a soft reset":              {`git reset -q --soft HEAD~1; echo x >> notes`, "M notes +1 -0", `echo x >> notes`},
 		"an amended commit":         {`edit s/^3$/x/ long; git commit -qa --amend -m fix`, "M long +1 -1", `edit s/^3$/x/ long`},
+		"an orphan branch":          {`git switch -q --orphan new; git checkout -q origin/main -- .; echo unpushed > c; echo x >> a`, "M a +1 -0", `echo x >> a`},
 		"there and back":            {`git checkout -q origin/main; git checkout -q -; rm notes`, "D notes +0 -1", `rm notes`},
 	} {
 		t.Run(name, func(t *testing.T) {
