@@ -27,6 +27,13 @@ func (c *comparison) differencesFrom(ctx context.Context, fresh *Tree, picked *s
 		moved = slices.DeleteFunc(moved, func(change git.Change) bool { return isListed(picked.changes, change.Path) })
 		add("it lacks the uncommitted work in", c.task.pathsOf(moved))
 	}
+	var included []string
+	for _, path := range c.from.Included {
+		if c.isWrittenInCheckout(ctx, string(path)) {
+			included = append(included, c.task.relative(string(path)))
+		}
+	}
+	add("the checkout has changed in the included", included)
 	add("it has what the agent's checkout of another commit took away in", picked.dropped)
 	add("it lacks the changes to", picked.skipped)
 	add("it lacks what the task wrote in a submodule or nested repository:", picked.nested)

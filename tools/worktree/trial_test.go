@@ -35,6 +35,8 @@ func TestATrialIsWhatLands(t *testing.T) {
 		{name: "a fix in an ignored file", setUp: committed, work: `mkdir build; echo x | tee -a a build/fix`, differs: "it lacks the ignored build/"},
 		{name: "a fix in an included folder", setUp: committed + `mkdir build; echo x > build/f`, work: `echo x | tee -a a build/f`, later: `echo mine > build/g`,
 			options: included, differs: "changes to the included build/"},
+		{name: "the user's edit of an included file", setUp: committed + `mkdir build; echo x > build/f`, work: `echo x >> a`, later: `echo mine > build/f`,
+			options: included, differs: "the checkout has changed in the included build/"},
 		{name: "a fix in a submodule", setUp: withSubmodule, work: `echo x | tee -a a lib/a`, differs: "submodule or nested repository: lib/a"},
 		{name: "a subfolder", setUp: `mkdir sub; echo x > sub/f;` + committed, folder: "sub", work: `echo y >> f`, later: `echo mine >> a`, differs: "in ../a"},
 		{name: "converted line ends", setUp: committed + `git config core.autocrlf true; printf '1\r\n2\r\n' > c`, work: `printf '3\r\n' >> c; echo x >> a`},
