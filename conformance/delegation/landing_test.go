@@ -2,6 +2,7 @@ package delegation
 
 import (
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -74,6 +75,16 @@ func TestAFixThatIsNotHandedBackDoesNotLand(t *testing.T) {
 	}
 	Same(t, "git status", p.git("status", "--porcelain"), "")
 	Same(t, "branches", strings.Count(p.git("branch"), "\n"), 1)
+}
+
+func TestALandingSeesANeighbourThatHasChanged(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	kit := project{p.Client, filepath.Join(filepath.Dir(p.dir), filepath.Base(p.dir)+"-kit")}
+	kit.write("code", "good\n")
+	s := p.passing(Args{"check": "grep -q good ../*-kit/code"}, fix, claim)
+	kit.write("code", "bad\n")
+	closeWith(s, "apply").Has("code", "check-not-passed")
 }
 
 func TestALandingThatRewritesTheWorkHasNotPassed(t *testing.T) {

@@ -133,7 +133,8 @@ func (w *worker) check(ctx context.Context, f Facts) error {
 	}
 	verdict.Turn = turn
 	verdict.Files = InspectFiles(ctx, w.record).Fingerprint
-	verdict.Exact = verdict.HasPassed() && len(rewritten) == 0 && !w.Pool().MayAnswer(ctx, w.site(w.record))
+	namesNeighbour := strings.Contains(settings.Setup+settings.Check, "../") // whose changes nothing records
+	verdict.Exact = verdict.HasPassed() && len(rewritten) == 0 && !namesNeighbour && !w.Pool().MayAnswer(ctx, w.site(w.record))
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
