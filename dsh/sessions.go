@@ -23,7 +23,7 @@ func (c *Client) Sessions(ctx context.Context) ([]Listed, error) {
 func (c *connection) listed(ctx context.Context) ([]Listed, error) {
 	var listed []Listed
 	if err := c.eachSession(ctx, func(s Session) {
-		hidden := s.Side || strings.HasPrefix(s.ID, hiddenPrefix)
+		hidden := s.Side || IsHidden(s.ID)
 		if s.Parent == "" && (!hidden || s.Running) {
 			listed = append(listed, Listed{Session: s})
 		}
@@ -99,6 +99,9 @@ func (c *Client) create(ctx context.Context, path, preset, id string) (created C
 
 // hiddenPrefix starts the ids of CreateHidden. A title would not do: DSH lists none for a stored session without a turn.
 const hiddenPrefix = "session-dshbridge-"
+
+// IsHidden reports whether a session is one of CreateHidden.
+func IsHidden(session string) bool { return strings.HasPrefix(session, hiddenPrefix) }
 
 // CreateHidden starts a session in an existing folder, for the companion to run commands in. It must
 // never be prompted: DSH's page leaves out a session that has had no turn, and so does Sessions with

@@ -96,7 +96,10 @@ func (b *bridge) onlyOpenSession(ctx context.Context, live []string) (string, er
 		if err != nil {
 			return "", err
 		}
-		live = slices.DeleteFunc(slices.Clone(live), func(id string) bool { return slices.Contains(archived, id) })
+		live = slices.DeleteFunc(slices.Clone(live), func(id string) bool {
+			r, _ := b.Store.FindTask(id) // a DSH without an archive cannot tell that it is closed
+			return slices.Contains(archived, id) || dsh.IsHidden(id) || r != nil && r.IsClosed()
+		})
 	}
 	switch len(live) {
 	case 0:

@@ -115,8 +115,7 @@ func callsFinding(diagnosis dsh.Diagnosis) finding {
 		return f
 	}
 	f.Status = checkNoted
-	f.Remedy = "Upgrade dshbridge, or use another build of DSH."
-	f.Detail = "this DSH differs from those that dshbridge knows. It lacks:"
+	f.Detail = "this DSH lacks:"
 	for _, call := range diagnosis.Missing {
 		f.Detail += "\n" + strings.Join(call.Paths, " or ")
 		if call.Detail != "" {
@@ -125,6 +124,7 @@ func callsFinding(diagnosis dsh.Diagnosis) finding {
 		}
 		f.Detail += ", which a task needs"
 		f.Status = checkFailed
+		f.Remedy = "This DSH differs from those that dshbridge knows. Upgrade dshbridge, or use another build of DSH."
 	}
 	return f
 }

@@ -86,6 +86,8 @@ func TestTheChoiceOfSession(t *testing.T) {
 	anyone.refused("dsh_plugins_list", nil, "no live DSH session")
 	first := anyone.inNewSession()
 	first.ok("dsh_send_message", object{"prompt": "Be stored."})
+	// The session in which landings are checked owns no plugins.
+	rig.Must(t, host.RPC(t.Context(), "session.create", object{"cwd": host.Folder(), "sessionId": "session-dshbridge-landing"}, nil))
 	anyone.define(object{"host": idle})
 	has(t, anyone.ok("dsh_status", nil), `{"pluginCount":1}`)
 

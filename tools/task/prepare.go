@@ -11,7 +11,7 @@ import (
 // probeEvery spares each task of a backlog its own proof of the sandbox.
 const probeEvery = time.Minute
 
-const installedWarning = "dshbridge added its companion plugin to DSH, which runs checks in the sandbox and nothing more. `dshbridge uninstall` removes it."
+const installedWarning = "dshbridge added its companion plugin to DSH, for sandboxed checks; it has no plugin tools. `dshbridge uninstall` removes it."
 
 // prepareCommands makes sure, before any cost, that DSH can run a task's commands in a sandbox.
 // A task without any only gets its variables from the companion, and can do without them.
