@@ -25,7 +25,7 @@ test('less goes down', () => assert.equal(total([0.124]), 0.12))
 `,
 }
 
-// checkedTask is the job of docs/delegation.md.
+// checkedTask delegates, reviews and applies one task with a check, as in docs/delegation.md.
 func (d *demo) checkedTask() {
 	brief, err := dshtest.StartBridge(d.ctx, dshtest.BridgeOptions{Args: []string{"--brief"}, Env: d.host.BridgeEnv(), Dir: d.host.Root})
 	if d.must(err); err != nil {

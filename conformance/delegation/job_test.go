@@ -34,7 +34,7 @@ def total(prices):
 
 func writes(name, text string) Step { return Bash("cat > " + name + " <<'END'\n" + text + "END") }
 
-// Tasks side by side as in docs/delegation.md, whose results are those that -v logs. Each call is a
+// Several tasks at once, by the calls of docs/delegation.md. -v logs their results. Each call is a
 // process of its own.
 func TestTheGuidesJob(t *testing.T) {
 	t.Parallel()
