@@ -148,20 +148,8 @@ func (w *Waiter) subagentTurns(ctx context.Context, since time.Time) ([]TurnLog,
 	for i, session := range sessions {
 		subagent := w.followSubagent(session)
 		reads.Go(func() error {
-			var lastEvent int64
-			err := subagent.read(ctx, func(t *tail) bool {
-				logs := t.turnLogs()
-				lastEvent = t.now
-				found[i] = slices.DeleteFunc(logs, func(turn TurnLog) bool { return turn.Started.Before(since) })
-				return slices.ContainsFunc(t.turns, func(turn *turnRecord) bool { return turn.Status.Ended() && turn.Ended.Before(since) })
-			})
-			if n := len(found[i]); err == nil && n > 0 && !found[i][n-1].Status.Ended() {
-				// DSH 0.1.0 logs no end for a turn that is cancelled before the model answers.
-				var running bool
-				if running, err = subagent.isRunning(ctx); !running {
-					found[i][n-1].Status, found[i][n-1].Ended = Cancelled, time.UnixMilli(lastEvent)
-				}
-			}
+			var err error
+			found[i], err = subagent.turnsSince(ctx, since)
 			if IsUnknownSession(err) {
 				return nil
 			}
@@ -170,6 +158,27 @@ func (w *Waiter) subagentTurns(ctx context.Context, since time.Time) ([]TurnLog,
 	}
 	err = reads.Wait()
 	return slices.Concat(found...), err
+}
+
+// turnsSince ends a turn that DSH no longer runs. The log has no end for one that DSH stopped
+// under, nor on 0.1.0 for one that is cancelled before the model answers.
+func (w *watch) turnsSince(ctx context.Context, since time.Time) (turns []TurnLog, err error) {
+	visit := func(t *tail) bool {
+		turns = slices.DeleteFunc(t.turnLogs(), func(turn TurnLog) bool { return turn.Started.Before(since) })
+		return slices.ContainsFunc(t.turns, func(turn *turnRecord) bool { return turn.Status.Ended() && turn.Ended.Before(since) })
+	}
+	if err := w.read(ctx, visit); err != nil || len(turns) == 0 || turns[len(turns)-1].Status.Ended() {
+		return turns, err
+	}
+	running, err := w.isRunning(ctx)
+	if running || err != nil {
+		return turns, err
+	}
+	if _, err := w.checkIdle(ctx, "", func(t *tail) bool { return t.open() != nil }); err != nil {
+		return nil, err
+	}
+	err = w.read(ctx, visit)
+	return turns, err
 }
 
 // isRunning asks DSH only if its last notice does not say so.

@@ -58,6 +58,9 @@ func (s *Store) Expire(ctx context.Context, mostBytes int64) (closedBytes int64)
 
 // IsExpired reports whether a task's time is up.
 func (r *Record) IsExpired() bool {
+	if r.IsClosed() && r.Landing != nil && !r.Landing.Told { // its caller has yet to hear that it landed
+		return r.isClosedFor(max(r.Closing.KeepDays, 1))
+	}
 	if r.IsClosed() {
 		return r.isClosedFor(r.Closing.KeepDays)
 	}
@@ -94,7 +97,7 @@ func (s *Store) closedSize(ctx context.Context, r *Record) int64 {
 	return bytes
 }
 
-// RemoveIf deletes a task that no call is using, if it meets a condition. One whose write was cut
+// RemoveIf deletes a task that no call or landing is using, if it meets a condition. One whose write was cut
 // short stays, since it alone can mend the checkout.
 func (s *Store) RemoveIf(r *Record, condition func(*Record) bool) (removed bool, err error) {
 	lock := lockOf(r.Tree.Dir)
@@ -103,7 +106,7 @@ func (s *Store) RemoveIf(r *Record, condition func(*Record) bool) (removed bool,
 	}
 	defer func() { _ = lock.Unlock() }()
 	r, err = s.Reload(r)
-	if r == nil || !condition(r) || r.Tree.IsInterrupted() {
+	if r == nil || !condition(r) || r.IsLanding() || r.Tree.IsInterrupted() {
 		return false, err
 	}
 	err = (&Held{r, s, lock}).Remove()

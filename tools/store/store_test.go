@@ -81,3 +81,18 @@ func TestWorkIsFoundByARunningSupervisorAndByTheNext(t *testing.T) {
 		t.Error("an idle task keeps a supervisor running")
 	}
 }
+
+func TestATaskStaysUntilItsCallerKnowsThatItLanded(t *testing.T) {
+	s := &Store{Dir: t.TempDir()}
+	r := newRecord(t, s, "one", Closing{State: Applied, At: time.Now(), KeepDays: 0})
+	for _, landing := range []Landing{{}, {Done: true}, {Done: true, Told: true}} {
+		if _, err := s.Update(t.Context(), r, func(r *Record) { r.Landing = &landing }); err != nil {
+			t.Fatal(err)
+		}
+		s.Expire(t.Context(), 1<<30)
+		now, err := s.Find("one")
+		if err != nil || (now == nil) != landing.Told {
+			t.Fatalf("with the landing %+v, the record is %+v: %v", landing, now, err)
+		}
+	}
+}

@@ -26,6 +26,7 @@ type Facts struct {
 	Log      *Log            // nil if it has not been read
 	Files    *Files          // nil if they have not been looked at
 	Settled  store.TurnKey   // the last turn after which Settle was done
+	Stopped  store.TurnKey   // the newest turn, a subagent's too, when Stop was last done
 	Prices   price.Table
 	Now      time.Time
 }
@@ -39,7 +40,7 @@ type Decision struct {
 	CostUSD    *float64       // nil if unknown
 
 	Next   Action
-	Ending store.Ending  // for End; its Verdict also for FollowUp
+	Ending store.Ending  // for End and Withdraw; its Verdict also for FollowUp
 	LookIn time.Duration // for Wait: how soon to decide again though nothing has changed
 }
 
@@ -105,7 +106,7 @@ func (f Facts) decideEnded() Decision {
 		d.Next = ReadLog
 	case f.Log.lastKey() > ending.Turn && !f.Record.IsClosed():
 		return Decision{Next: Reopen}
-	case f.Log.hasBackground() && !f.Record.IsClosed():
+	case f.Log.maySpend() && !f.Record.IsClosed():
 		d.Next = Wait
 		d.LookIn = lookAtJobsIn
 	default:
@@ -128,10 +129,8 @@ func (f Facts) decideUnsent() Decision {
 	switch {
 	case f.Prompt.Command != "":
 		return Decision{Next: SetUp, WaitingFor: Waiting{For: ForSetup}}
-	case f.Prompt.Cancelled && f.Prompt.WasSent():
-		return f.end(dsh.Cancelled, cancelledBeforePass, r.Verdict)
 	case f.Prompt.Cancelled:
-		return f.end(dsh.Cancelled, "the prompt was withdrawn from the queue and did not run", nil)
+		return f.withdrawn()
 	case f.Prompt.SetupError != "":
 		return f.end(SetupFailed, f.Prompt.SetupError, nil)
 	case f.Prompt != r.OpenPrompt():
@@ -165,6 +164,17 @@ func (f Facts) decideUnsent() Decision {
 	return d
 }
 
+func (f Facts) withdrawn() Decision {
+	d := f.end(dsh.Cancelled, "the prompt was withdrawn from the queue and did not run", nil)
+	if f.Prompt.WasSent() {
+		d = f.end(dsh.Cancelled, cancelledBeforePass, f.Record.Verdict)
+	}
+	if f.Record.Started && !f.Prompt.Queued { // a kill may have come between the sending and its record
+		d.Next = Withdraw
+	}
+	return d
+}
+
 func (f Facts) blocked(parents []string) Decision {
 	d := Decision{Status: Blocked, WaitingFor: Waiting{For: ForTasks, Tasks: parents}}
 	d.Reason = "it builds on " + d.WaitingFor.String() + ", which did not end well or was discarded"
@@ -183,9 +193,9 @@ func (f Facts) decideSent() Decision {
 	}
 	used := limit.Measure(f.Log.allTurns(), f.Prices, f.Now)
 	overLimit := f.Prompt.Limits.Exceeded(used)
-	mustStop := overLimit != "" && (f.Log.isAtWork() || f.Log.hasBackground()) || f.Prompt.Cancelled && f.Log.isAtWork()
+	mustStop := overLimit != "" && f.Log.maySpend() || f.Prompt.Cancelled && f.Log.isAtWork()
 	switch {
-	case mustStop && !f.Prompt.Stopped:
+	case mustStop && (!f.Prompt.Stopped || f.Log.newestKey() > f.Stopped):
 		return Decision{Next: Stop}
 	case !f.Log.Last.Status.Ended(), !f.Prompt.Stopped && !f.Log.isQuiet():
 		d := Decision{Next: Wait, Status: f.Log.status(), LookIn: f.Prompt.Limits.Left(used, lookAtLogIn)}
@@ -227,6 +237,9 @@ func (f Facts) conclude(overLimit string) Decision {
 	if f.Prompt.Cancelled && f.Prompt.Stopped && status == dsh.Completed {
 		return f.end(dsh.Cancelled, "the prompt was cancelled while its subagents or its goal were at work", f.Record.Verdict)
 	}
+	if status == dsh.Completed && f.Log.hasLostSubagent() {
+		return f.end(dsh.Interrupted, "DSH stopped while a subagent was at work", f.Record.Verdict)
+	}
 	if last.Status != dsh.Completed || !f.isCheckAsked() {
 		return f.end(status, reason, f.Record.Verdict)
 	}
@@ -252,7 +265,7 @@ func (f Facts) end(status dsh.Status, reason string, verdict *store.Verdict) Dec
 	if f.Log != nil {
 		ending.Turn = f.Log.lastKey()
 		ending.Lost = f.Log.Last.Lost && f.Prompt.Rounds() == 0
-		ending.Watched = f.Log.hasBackground()
+		ending.Watched = f.Log.maySpend()
 	}
 	return Decision{Next: End, Ending: ending}
 }

@@ -35,6 +35,15 @@ func working() Facts {
 	return f
 }
 
+// stopped is that task past its limit, when DSH has been told to end the turn.
+func stopped() Facts {
+	f := working()
+	f.Log.Turns[0].Step = 6
+	f.Prompt.Stopped = true
+	f.Stopped = f.Log.newestKey()
+	return f
+}
+
 func endTurn(f *Facts, status dsh.Status) {
 	f.Log.Last.Status = status
 	f.Log.Turns[0].Status = status
@@ -101,6 +110,16 @@ func TestTheNextAction(t *testing.T) {
 		"jobs are stopped before a look": {with(turnEnded(), func(f *Facts) { f.Settled = 0 }), Settle, ""},
 		"a failed turn gets no check":    {with(working(), func(f *Facts) { endTurn(f, dsh.Failed) }), End, dsh.Failed},
 
+		"a stop is given its time":       {stopped(), Wait, ""},
+		"a turn after it is stopped too": {with(stopped(), func(f *Facts) { f.Log.Turns[0].Started = noon.Add(time.Second) }), Stop, ""},
+		"a subagent that DSH lost is no success": {with(checked(store.Passed), func(f *Facts) {
+			f.Log.Subagents = []dsh.TurnLog{{Turn: dsh.Turn{Status: dsh.Interrupted}}}
+		}), End, dsh.Interrupted},
+		"a cancelled message may have been sent": {with(working(), func(f *Facts) {
+			f.Prompt.Messages[0].Sent = false
+			f.Prompt.Cancelled = true
+		}), Withdraw, ""},
+
 		"a completed turn is checked":       {turnEnded(), Check, ""},
 		"a pass ends it":                    {checked(store.Passed), End, dsh.Completed},
 		"files that passed are not rerun":   {with(checked(store.Passed), func(f *Facts) { f.Record.Verdict.Turn = 1 }), End, dsh.Completed},
@@ -117,9 +136,14 @@ func TestTheNextAction(t *testing.T) {
 			f.Files.Files = nil
 		}), End, dsh.Completed},
 
-		"an ended task rests":    {ended(), Rest, ""},
-		"until it is to land":    {with(ended(), func(f *Facts) { f.Record.Landing = &store.Landing{} }), Land, ""},
-		"a job's turn reopens":   {with(ended(), func(f *Facts) { f.Prompt.Ending.Watched = true; f.Prompt.Ending.Turn-- }), Reopen, ""},
+		"an ended task rests":  {ended(), Rest, ""},
+		"until it is to land":  {with(ended(), func(f *Facts) { f.Record.Landing = &store.Landing{} }), Land, ""},
+		"a job's turn reopens": {with(ended(), func(f *Facts) { f.Prompt.Ending.Watched = true; f.Prompt.Ending.Turn-- }), Reopen, ""},
+		"a subagent that goes on is watched": {with(ended(), func(f *Facts) {
+			f.Prompt.Ending.Watched = true
+			f.Log.Activity = nil
+			f.Log.Subagents = working().Log.Turns
+		}), Wait, ""},
 		"landing waits for work": {with(working(), func(f *Facts) { f.Record.Landing = &store.Landing{Mend: true} }), Wait, ""},
 	} {
 		d := Decide(test.facts)

@@ -29,6 +29,7 @@ func (w *worker) stop(ctx context.Context, f Facts) error {
 	if err != nil {
 		return err
 	}
+	w.stopped = f.Log.newestKey()
 	return w.updatePrompt(ctx, f, func(_ *store.Record, prompt *store.Prompt) { prompt.Stopped = true })
 }
 
@@ -50,11 +51,14 @@ func (w *worker) settle(ctx context.Context, f Facts) error {
 			w.warn("A schedule or a job of the agent's may go on: %v", err)
 		}
 	}
-	if err := r.Tree.EndTurn(ctx); err != nil {
-		w.warn("The folder could not be recorded, so later edits may count as the task's: %v", err)
-	}
-	w.settled = f.Log.lastKey()
-	return ctx.Err()
+	// A message that steers is sent under the lock, so none has begun a turn since the log was read.
+	return w.ifUnchanged(ctx, func(held *store.Held) error {
+		if err := held.Tree.EndTurn(ctx); err != nil {
+			w.warn("The folder could not be recorded, so later edits may count as the task's: %v", err)
+		}
+		w.settled = f.Log.lastKey()
+		return ctx.Err()
+	})
 }
 
 func (w *worker) warn(format string, values ...any) {
@@ -90,6 +94,10 @@ func (w *worker) end(ctx context.Context, f Facts, d Decision) error {
 		prompt.Command = ""
 		prompt.Warnings = append(prompt.Warnings, w.warnings...)
 		prompt.LastMessage().Text = ""
+		prompt.LastMessage().Note = ""
+		if d.Ending.Lost && len(held.Prompts) == 1 && held.Earlier == nil { // the note was lost with it
+			held.Briefed = false
+		}
 		if d.CostUSD != nil || f.Log != nil {
 			prompt.CostUSD = d.CostUSD
 		}

@@ -174,6 +174,7 @@ func (w *worker) mend(ctx context.Context, f Facts, failure *remedy.Error, verdi
 		prompt := held.Prompt(f.Prompt.ID())
 		prompt.Messages = append(prompt.Messages, followUp(held.Record, prompt, "Your work does not fit the user's present files", note))
 		prompt.Ending = nil
+		prompt.Cancelled = false // by a cancel that came too late to end it
 		held.Landing.Mended = true
 		return held.Save()
 	})

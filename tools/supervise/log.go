@@ -27,6 +27,14 @@ func (l *Log) lastKey() store.TurnKey {
 	return store.KeyOf(l.Turns[len(l.Turns)-1])
 }
 
+// newestKey is lastKey with the subagents' turns.
+func (l *Log) newestKey() (newest store.TurnKey) {
+	for _, turn := range l.allTurns() {
+		newest = max(newest, store.KeyOf(turn))
+	}
+	return newest
+}
+
 // IsOf reports whether the log's last turn is among those with which a prompt ended.
 func (l *Log) IsOf(prompt *store.Prompt) bool {
 	if prompt == nil || prompt.Ending == nil {
@@ -51,8 +59,14 @@ func (l *Log) isAtWork() bool {
 // isQuiet reports whether it is certain that no turn is to come, unless a job starts one.
 func (l *Log) isQuiet() bool { return l.Activity != nil && !l.isAtWork() }
 
-func (l *Log) hasBackground() bool {
-	return l.Activity != nil && !l.Superseded && len(l.Activity.Background) > 0
+// maySpend is isAtWork, and also true of a job, whose end may start a turn.
+func (l *Log) maySpend() bool {
+	return l.isAtWork() || l.Activity != nil && !l.Superseded && len(l.Activity.Background) > 0
+}
+
+// hasLostSubagent reports whether DSH stopped under a subagent. Its agent never hears of that.
+func (l *Log) hasLostSubagent() bool {
+	return slices.ContainsFunc(l.Subagents, func(turn dsh.TurnLog) bool { return turn.Status == dsh.Interrupted })
 }
 
 // status is that of a prompt which has not ended.
@@ -91,24 +105,26 @@ func (l *Log) Merged() dsh.Turn {
 	return merged
 }
 
-// cut makes the Log of the turn at an index, with those after it for which belongs is true.
+// cut makes the Log of the turn at an index, with the later ones for which belongs is true. A turn
+// without a prompt, and a subagent's, goes with the turn before it.
 func cut(line dsh.Timeline, from int, belongs func(dsh.TurnLog) bool) *Log {
-	to := from + 1
-	for to < len(line.Turns) && belongs(line.Turns[to]) {
-		to++
-	}
-	log := &Log{Superseded: to < len(line.Turns)}
-	for i, turn := range line.Turns[from:to] {
+	log := &Log{}
+	turns := line.Turns[from:]
+	for i, turn := range turns {
+		followsOther := log.Superseded && turn.PromptID == ""
+		log.Superseded = i > 0 && (followsOther || !belongs(turn))
+		if log.Superseded {
+			continue
+		}
 		wokenByStop := i > 0 && turn.ByJob && turn.Status == dsh.Cancelled && len(turn.Calls) == 0
 		if !wokenByStop {
 			log.Turns = append(log.Turns, turn)
 		}
-	}
-	for _, turn := range line.Subagents {
-		isEarlier := turn.Started.Before(line.Turns[from].Started)
-		isLater := log.Superseded && !turn.Started.Before(line.Turns[to].Started)
-		if !isEarlier && !isLater {
-			log.Subagents = append(log.Subagents, turn)
+		for _, subagent := range line.Subagents {
+			isLater := i+1 < len(turns) && !subagent.Started.Before(turns[i+1].Started)
+			if !subagent.Started.Before(turn.Started) && !isLater {
+				log.Subagents = append(log.Subagents, subagent)
+			}
 		}
 	}
 	return log

@@ -53,10 +53,9 @@ func (r *LogReader) Read(ctx context.Context, prompt *store.Prompt) (*Log, error
 	}
 	waiter := r.waiters[prompt.ID()]
 	log, err := r.readFrom(ctx, waiter, first.Number, func(turn dsh.TurnLog) bool {
-		if prompt.Ending != nil && !prompt.Ending.Watched && prompt.Ending.Turn != 0 {
-			return store.KeyOf(turn) <= prompt.Ending.Turn
-		}
-		return turn.PromptID == "" || prompt.Has(turn.PromptID)
+		ending := prompt.Ending
+		isAfterEnd := ending != nil && !ending.Watched && ending.Turn != 0 && store.KeyOf(turn) > ending.Turn
+		return !isAfterEnd && (turn.PromptID == "" || prompt.Has(turn.PromptID))
 	})
 	if err != nil {
 		return nil, err

@@ -50,12 +50,14 @@ func (w *worker) notify(ctx context.Context, f Facts) error {
 			return err
 		}
 		w.record = held.Record
-		w.supervisor.helpers.Go(func() { w.supervisor.runNotify(held.Record, append(row, '\n')) })
+		w.supervisor.notices.Add(1)
+		go w.supervisor.runNotify(held.Record, append(row, '\n'))
 		return nil
 	})
 }
 
 func (s *Supervisor) runNotify(r *store.Record, row []byte) {
+	defer s.notices.Add(-1)
 	ctx, cancel := context.WithTimeout(context.Background(), notifyWithin)
 	defer cancel()
 	cmd := shellCommand(ctx, r.Bridge.Notify)

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"dshbridge/tools/store"
 )
 
 // A queue lets workers go ahead in the order of their times, each as soon as it fits beside those
@@ -20,6 +22,8 @@ type claim struct {
 	at     time.Time
 	folder string   // the checkout that it lands in
 	files  []string // that it changes
+	dsh    store.Address
+	isAway bool // that DSH does not answer
 	// fits is called under the queue's lock. If it is nil, the worker goes ahead at once.
 	fits func(ahead []claim) bool
 }
@@ -29,7 +33,9 @@ func (q *queue) enter(c claim) bool {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	isOwn := func(other claim) bool { return other.worker == c.worker }
-	if slices.ContainsFunc(q.ahead, isOwn) {
+	i := slices.IndexFunc(q.ahead, isOwn)
+	if i >= 0 {
+		q.ahead[i] = c
 		return true
 	}
 	q.waiting = slices.DeleteFunc(q.waiting, isOwn)
@@ -38,7 +44,7 @@ func (q *queue) enter(c claim) bool {
 		q.ahead = append(q.ahead, c)
 		return true
 	}
-	i, _ := slices.BinarySearchFunc(q.waiting, c, func(a, b claim) int { return a.at.Compare(b.at) })
+	i, _ = slices.BinarySearchFunc(q.waiting, c, func(a, b claim) int { return a.at.Compare(b.at) })
 	q.waiting = slices.Insert(q.waiting, i, c)
 	return false
 }
@@ -53,6 +59,22 @@ func (q *queue) leave(w *worker) {
 		return
 	}
 	q.ahead = slices.DeleteFunc(q.ahead, isOwn)
+	q.advance()
+}
+
+// markAway holds until the worker next enters.
+func (q *queue) markAway(w *worker) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	i := slices.IndexFunc(q.ahead, func(c claim) bool { return c.worker == w })
+	if i >= 0 {
+		q.ahead[i].isAway = true
+		q.advance()
+	}
+}
+
+// advance lets those that fit go ahead. The caller has the lock.
+func (q *queue) advance() {
 	q.waiting = slices.DeleteFunc(q.waiting, func(c claim) bool {
 		if !c.fits(q.ahead) {
 			return false

@@ -3,6 +3,8 @@ package supervise
 import (
 	"testing"
 	"time"
+
+	"dshbridge/tools/store"
 )
 
 func TestAQueueLetsTheOldestGoFirst(t *testing.T) {
@@ -25,5 +27,22 @@ func TestAQueueLetsTheOldestGoFirst(t *testing.T) {
 	q.leave(old)
 	if len(young.woken) != 1 {
 		t.Fatal("the last was never woken")
+	}
+}
+
+func TestADSHThatIsGoneHoldsUpOnlyItsOwnTasks(t *testing.T) {
+	var places queue
+	enter := func(url string) *worker {
+		bridge := store.Bridge{Jobs: 1, Address: store.Address{URL: url}}
+		w := &worker{woken: make(chan struct{}, 1), record: &store.Record{Bridge: bridge}}
+		places.enter(placeFor(w, &store.Prompt{}, true))
+		return w
+	}
+	stranded := enter("gone")
+	sameDSH := enter("gone")
+	otherDSH := enter("there")
+	places.markAway(stranded)
+	if len(sameDSH.woken) != 0 || len(otherDSH.woken) != 1 {
+		t.Errorf("the place went to its own DSH %d times, and to the other %d times", len(sameDSH.woken), len(otherDSH.woken))
 	}
 }

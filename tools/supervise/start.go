@@ -19,13 +19,14 @@ func (w *worker) setToWork(ctx context.Context, f Facts, action Action) error {
 	if f.Prompt.Queued {
 		return w.updatePrompt(ctx, f, func(_ *store.Record, prompt *store.Prompt) { prompt.Queued = false })
 	}
-	var err error
-	switch action {
-	case Start:
+	err := w.restoreSession(ctx)
+	switch {
+	case err != nil:
+	case action == Start:
 		err = w.start(ctx)
-	case Equip:
+	case action == Equip:
 		err = w.equip(ctx)
-	case SetUp:
+	case action == SetUp:
 		err = w.setUp(ctx, f)
 	default:
 		err = w.send(ctx, f)
@@ -43,9 +44,6 @@ func (w *worker) setToWork(ctx context.Context, f Facts, action Action) error {
 // start records the starting point, and fills the copy.
 func (w *worker) start(ctx context.Context) error {
 	r := w.record
-	if err := w.restoreSession(ctx); err != nil {
-		return err
-	}
 	tree := r.Tree
 	err := w.WithAncestors(ctx, r, func(after []*worktree.Tree) error { return tree.Start(ctx, r.Settings.Copy, after) })
 	if conflict, is := errors.AsType[*worktree.ConflictError](err); is {
@@ -68,10 +66,10 @@ func (w *worker) start(ctx context.Context) error {
 	})
 }
 
-// restoreSession mends what a restart of DSH has done to a session that waited in the queue.
+// restoreSession mends what a restart of DSH has done to a session that has had no prompt yet.
 func (w *worker) restoreSession(ctx context.Context) error {
 	r := w.record
-	if time.Since(r.Created) < time.Second {
+	if r.Briefed || r.Earlier != nil || time.Since(r.Created) < time.Second {
 		return nil
 	}
 	sessions := session.Manager{DSH: w.DSH, MaxPermission: session.FullAccess, Log: w.Log}
@@ -114,14 +112,33 @@ func (w *worker) send(ctx context.Context, f Facts) error {
 			return err
 		}
 		w.logs.Adopt(waiter)
-		*message = store.Message{ID: message.ID, Sent: true}
-		held.Briefed = true
-		held.Seen.Status = dsh.Running
-		held.Seen.Away = false
-		w.savedAt = time.Now()
-		if err := held.Save(); err != nil {
-			return fmt.Errorf("%w: %w", errUnrecorded, err)
-		}
-		return nil
+		return w.recordSent(held, message)
 	})
+}
+
+func (w *worker) recordSent(held *store.Held, message *store.Message) error {
+	*message = store.Message{ID: message.ID, Sent: true}
+	held.Briefed = true
+	held.Seen.Status = dsh.Running
+	held.Seen.Away = false
+	w.savedAt = time.Now()
+	if err := held.Save(); err != nil {
+		return fmt.Errorf("%w: %w", errUnrecorded, err)
+	}
+	return nil
+}
+
+// withdraw ends a cancelled prompt whose last message has not been sent. If DSH has that after all,
+// the next decision stops its turn.
+func (w *worker) withdraw(ctx context.Context, f Facts, d Decision) error {
+	message := f.Prompt.LastMessage()
+	waiter, err := w.DSH.Join(ctx, dsh.Prompt{Session: w.record.Session, ID: message.ID, Text: message.Text})
+	if err != nil && w.isAway(ctx, err) {
+		return err
+	}
+	if err != nil {
+		return w.end(ctx, f, d)
+	}
+	w.logs.Adopt(waiter)
+	return w.ifUnchanged(ctx, func(held *store.Held) error { return w.recordSent(held, held.Prompt(f.Prompt.ID()).LastMessage()) })
 }

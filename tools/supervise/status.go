@@ -39,6 +39,7 @@ const (
 	Settle                 // after the last turn: delete schedules, stop jobs, record the folder
 	Check                  // run the check
 	FollowUp               // record one
+	Withdraw               // End for a cancelled message, unless DSH has it after all
 	End                    // record the ending
 	Reopen                 // an ended prompt, since a job has woken its agent
 	Unwatch                // an ended prompt whose jobs have ended

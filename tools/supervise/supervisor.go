@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rs/zerolog"
@@ -38,6 +39,7 @@ type Supervisor struct {
 	mendings queue // one at a time for the tasks that conflict in the same files
 	loans    loans
 	helpers  sync.WaitGroup
+	notices  atomic.Int32 // the user's commands that run; they are work, but no reason to keep a successor waiting
 
 	mu       sync.Mutex
 	workers  map[string]*worker // by session
@@ -63,7 +65,7 @@ func (s *Supervisor) work(ctx context.Context, mustLeave func() bool) {
 	defer ticker.Stop()
 	busyAt := time.Now()
 	for tick := 1; time.Since(busyAt) < linger; tick++ {
-		if s.adopt(ctx, s.Store.TakeWoken()) > 0 {
+		if s.adopt(ctx, s.Store.TakeWoken()) > 0 || s.notices.Load() > 0 {
 			busyAt = time.Now()
 		}
 		select {
@@ -106,7 +108,7 @@ func (s *Supervisor) adopt(ctx context.Context, tasks []*store.Record) int {
 		// The claims are made here, since workers would make them in any order.
 		prompt := r.OpenPrompt()
 		if prompt != nil && !r.LimitsOnly {
-			s.places.enter(placeFor(w, prompt, !prompt.LastMessage().Sent))
+			s.places.enter(placeFor(w, prompt, !hadPlace(r, prompt)))
 		}
 		if prompt == nil && r.IsLanding() {
 			s.landings.enter(landingFor(w, r))
@@ -116,13 +118,18 @@ func (s *Supervisor) adopt(ctx context.Context, tasks []*store.Record) int {
 	return len(s.workers)
 }
 
+// hadPlace reports whether an earlier supervisor set a prompt to work. DSH may have it, though the record does not say so yet.
+func hadPlace(r *store.Record, prompt *store.Prompt) bool {
+	return prompt.LastMessage().Sent || r.Equipped && !prompt.Queued
+}
+
 // queuedAt is zero for a task that waits neither for a place nor for its landing.
 func queuedAt(r *store.Record) time.Time {
 	prompt := r.OpenPrompt()
 	switch {
 	case prompt == nil && r.IsLanding():
 		return r.Landing.At
-	case prompt == nil, prompt.LastMessage().Sent:
+	case prompt == nil, hadPlace(r, prompt):
 		return time.Time{}
 	}
 	return prompt.At
@@ -166,7 +173,7 @@ func (s *Supervisor) admit(w *worker, f Facts, d Decision) bool {
 		s.mendings.leave(w)
 	}
 	isAtWork := f.Prompt != nil && f.Prompt.Ending == nil && d.Next != Rest && !waitsForDecision
-	if !isAtWork || f.Record.LimitsOnly || !f.Prompt.WasSent() && d.Next == End {
+	if !isAtWork || f.Record.LimitsOnly || !f.Prompt.WasSent() && !d.Next.needsPlace() {
 		s.places.leave(w)
 		return true
 	}
@@ -174,10 +181,19 @@ func (s *Supervisor) admit(w *worker, f Facts, d Decision) bool {
 }
 
 func placeFor(w *worker, prompt *store.Prompt, mustFit bool) claim {
-	place := claim{worker: w, at: prompt.At}
-	if mustFit {
-		jobs := cmp.Or(w.record.Bridge.Jobs, DefaultJobs)
-		place.fits = func(ahead []claim) bool { return len(ahead) < jobs }
+	place := claim{worker: w, at: prompt.At, dsh: w.record.Bridge.Address}
+	if !mustFit {
+		return place
+	}
+	jobs := cmp.Or(w.record.Bridge.Jobs, DefaultJobs)
+	place.fits = func(ahead []claim) bool {
+		taken := 0
+		for _, other := range ahead {
+			if !other.isAway || other.dsh == place.dsh { // a DSH that is gone holds up only its own tasks
+				taken++
+			}
+		}
+		return taken < jobs
 	}
 	return place
 }

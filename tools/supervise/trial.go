@@ -49,12 +49,13 @@ func (w *worker) judgeLanding(ctx context.Context, request store.CloseRequest) (
 	if err != nil || verdict.HasPassed() {
 		return trial, verdict, err
 	}
-	return nil, verdict, notPassed(verdict, trial, copyPassed, len(request.Paths) > 0)
+	return nil, verdict, notPassed(verdict, trial, copyPassed, r.Landing)
 }
 
-func notPassed(verdict *store.Verdict, trial *worktree.Trial, copyPassed, isPart bool) error {
+func notPassed(verdict *store.Verdict, trial *worktree.Trial, copyPassed bool, landing *store.Landing) error {
 	way := remedy.MendOrForce
-	if copyPassed && !isPart {
+	// A mending's prompt ended well, though a fork, the user or a refresh may have changed the copy since.
+	if landing.Mend || copyPassed && len(landing.Request.Paths) == 0 {
 		way = remedy.RefreshToMend
 	}
 	if verdict.Denied && !copyPassed {

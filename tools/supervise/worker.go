@@ -15,7 +15,7 @@ import (
 const (
 	firstRetry   = 50 * time.Millisecond
 	slowestRetry = 2 * time.Second
-	// giveUpAfter is how long a task is tried in vain before it is left to the next supervisor.
+	// giveUpAfter is how long a task is tried in vain before it is left to the next call or supervisor.
 	giveUpAfter = time.Hour
 	// saveCostEvery keeps a fast turn from writing its record at every step.
 	saveCostEvery = 2 * time.Second
@@ -30,6 +30,7 @@ type worker struct {
 
 	logs     LogReader
 	settled  store.TurnKey
+	stopped  store.TurnKey
 	warnings []string // for the prompt's ending
 	savedAt  time.Time
 }
@@ -46,15 +47,14 @@ func (w *worker) run(ctx context.Context) {
 	defer w.logs.Close()
 	defer w.supervisor.leaveQueues(w)
 	retry := firstRetry
-	succeededAt := time.Now()
-	for ctx.Err() == nil && time.Since(succeededAt) < giveUpAfter {
+	for waited := time.Duration(0); ctx.Err() == nil && waited < giveUpAfter; {
 		rests, err := w.step(ctx)
 		if rests || errors.Is(err, store.ErrDeleted) {
 			return
 		}
 		if err == nil {
 			retry = firstRetry
-			succeededAt = time.Now()
+			waited = 0
 			continue
 		}
 		if retry < slowestRetry && ctx.Err() == nil {
@@ -62,6 +62,7 @@ func (w *worker) run(ctx context.Context) {
 		}
 		w.noteAway(ctx, err)
 		w.untilWoken(ctx, func(ctx context.Context) { _ = pause.For(ctx, retry) })
+		waited += retry
 		retry = min(2*retry, slowestRetry)
 	}
 }
@@ -93,6 +94,8 @@ func (w *worker) step(ctx context.Context) (rests bool, err error) {
 		return false, w.check(ctx, f)
 	case FollowUp:
 		return false, w.followUp(ctx, f, d)
+	case Withdraw:
+		return false, w.withdraw(ctx, f, d)
 	case End:
 		return false, w.end(ctx, f, d)
 	case Reopen:
@@ -141,6 +144,7 @@ func (w *worker) decide(ctx context.Context) (Facts, Decision, error) {
 func (w *worker) decideAbout(ctx context.Context, prompt *store.Prompt) (f Facts, d Decision, err error) {
 	f = w.Facts(w.record, prompt)
 	f.Settled = w.settled
+	f.Stopped = w.stopped
 	for err == nil {
 		d = Decide(f)
 		switch d.Next {
@@ -252,9 +256,14 @@ func (w *worker) rest(ctx context.Context, f Facts) (rests bool, err error) {
 	return rests, err
 }
 
-// noteAway lets a bridge that reaches the task's session at another address take the task there.
+// noteAway lets a bridge that reaches the task's session at another address take the task there,
+// and that bridge's own tasks have its place.
 func (w *worker) noteAway(ctx context.Context, err error) {
-	if dsh.CodeOf(err) == dsh.CodeUnreachable && !w.record.Seen.Away {
+	if dsh.CodeOf(err) != dsh.CodeUnreachable {
+		return
+	}
+	w.supervisor.places.markAway(w)
+	if !w.record.Seen.Away {
 		_ = w.update(ctx, func(r *store.Record) { r.Seen.Away = true })
 	}
 }

@@ -27,7 +27,16 @@ func (m *Manager) Cancel(ctx context.Context, id, promptID string, background bo
 		ended, err := m.cancelInDSH(ctx, id, promptID, background)
 		return Cancelled{Activity: ended}, err
 	}
-	cancelled, r, err := m.markCancelled(ctx, r, promptID)
+	// The lock is kept until DSH has stopped, or the supervisor could send the next prompt into the cancel.
+	waiting, stop := m.DSH.UntilFrozen(ctx)
+	defer stop()
+	held, err := m.Store.Hold(waiting, r)
+	if err != nil {
+		return Cancelled{}, err
+	}
+	defer held.Release()
+	r = held.Record
+	cancelled, err := markCancelled(held, promptID)
 	isRecorded := err == nil
 	if err != nil && !worktree.IsDiskFull(err) {
 		return cancelled, err
@@ -46,6 +55,7 @@ func (m *Manager) Cancel(ctx context.Context, id, promptID string, background bo
 			return cancelled, err
 		}
 	}
+	held.Release()
 	if !isRecorded {
 		return cancelled, nil
 	}
@@ -60,14 +70,7 @@ func (m *Manager) Cancel(ctx context.Context, id, promptID string, background bo
 }
 
 // markCancelled records the cancel, so that the supervisor sends nothing more.
-func (m *Manager) markCancelled(ctx context.Context, r *store.Record, promptID string) (cancelled Cancelled, _ *store.Record, err error) {
-	waiting, stop := m.DSH.UntilFrozen(ctx)
-	defer stop()
-	held, err := m.Store.Hold(waiting, r)
-	if err != nil {
-		return cancelled, r, err
-	}
-	defer held.Release()
+func markCancelled(held *store.Held, promptID string) (cancelled Cancelled, err error) {
 	for i := range held.Prompts {
 		prompt := &held.Prompts[i]
 		if prompt.Ending != nil || promptID != "" && !prompt.Has(promptID) {
@@ -88,9 +91,9 @@ func (m *Manager) markCancelled(ctx context.Context, r *store.Record, promptID s
 		isMarked = true
 	}
 	if !isMarked {
-		return cancelled, held.Record, nil
+		return cancelled, nil
 	}
-	return cancelled, held.Record, held.SaveWork()
+	return cancelled, held.SaveWork()
 }
 
 func (m *Manager) cancelInDSH(ctx context.Context, id, promptID string, background bool) (dsh.Activity, error) {

@@ -101,7 +101,7 @@ func (m *Manager) sendToTask(ctx context.Context, r *store.Record, p Prompt) (*W
 		return nil, err
 	}
 	p.ID = cmp.Or(p.ID, newPromptID())
-	if open := held.OpenPrompt(); p.Steer && !p.Refresh && open != nil && open.LastMessage().Sent && open.Command == "" {
+	if p.Steer && !p.Refresh && m.canSteer(asking, held.Record) {
 		return m.steer(asking, held, p)
 	}
 
@@ -245,6 +245,17 @@ func (m *Manager) refresh(ctx context.Context, held *store.Held) (note string, e
 	return note, err
 }
 
+// canSteer is false once the agent has stopped, since its files may be being recorded or checked.
+// The message is then a prompt of its own.
+func (m *Manager) canSteer(ctx context.Context, r *store.Record) bool {
+	open := r.OpenPrompt()
+	if open == nil || !open.LastMessage().Sent || open.Command != "" || open.Cancelled || open.Stopped {
+		return false
+	}
+	activity, err := m.DSH.Activity(ctx, r.Session)
+	return err == nil && activity.Busy()
+}
+
 // steer sends a message into the running turn, as a part of that turn's prompt.
 func (m *Manager) steer(ctx context.Context, held *store.Held, p Prompt) (*Waiter, error) {
 	open := held.OpenPrompt()
@@ -253,6 +264,13 @@ func (m *Manager) steer(ctx context.Context, held *store.Held, p Prompt) (*Waite
 		return nil, err
 	}
 	sent, err := m.DSH.Send(ctx, p.forDSH())
+	if err != nil {
+		open.Steers = open.Steers[:len(open.Steers)-1]
+	}
+	// Saved again, since the supervisor must not act on a log that it read before the message was there.
+	if err := held.SaveWork(); err != nil {
+		m.Log.Warn().Err(err).Str("session", p.Session).Msg("the message may not count as a part of its prompt")
+	}
 	if err != nil {
 		return nil, err
 	}

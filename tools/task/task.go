@@ -88,5 +88,8 @@ func (m *Manager) resume(ctx context.Context, r *store.Record) error {
 	if hasMoved && m.DSH.Load(ctx, r.Session) == nil { // or else this bridge's DSH is not the task's
 		return m.handOver(ctx, r)
 	}
+	if r.Seen.Away { // the supervisor may have given it up, and stayed for other tasks
+		_ = m.Store.Wake(r)
+	}
 	return m.Launcher.Ensure(ctx)
 }
