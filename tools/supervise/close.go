@@ -45,6 +45,13 @@ func (s Services) HoldFiles(ctx context.Context, r *store.Record) (*store.Held, 
 
 // RequireLandable refuses to take a task's work while it may still change, or before the work that it builds on.
 func (s Services) RequireLandable(ctx context.Context, r *store.Record, request store.CloseRequest) error {
+	if err := s.requireParentsLanded(r, request); err != nil {
+		return err
+	}
+	return s.RequireIdle(ctx, r)
+}
+
+func (s Services) requireParentsLanded(r *store.Record, request store.CloseRequest) error {
 	if !r.Started {
 		return remedy.Invalid("the task has not started, so there is no work to take.")
 	}
@@ -56,7 +63,7 @@ func (s Services) RequireLandable(ctx context.Context, r *store.Record, request 
 		err.Other = parent.Session
 		return err
 	}
-	return s.RequireIdle(ctx, r)
+	return nil
 }
 
 // takeOf is a request as the task's tree takes it.

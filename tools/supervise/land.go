@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"dshbridge/dsh"
 	"dshbridge/tools/remedy"
 	"dshbridge/tools/store"
@@ -90,10 +92,16 @@ func (w *worker) tryToLand(ctx context.Context) (*store.Verdict, error) {
 		return nil, err
 	}
 	held.Release()
-	if err := w.RequireLandable(ctx, r, request); err != nil {
+	if err := w.requireParentsLanded(r, request); err != nil {
 		return nil, err
 	}
+	// Asked meanwhile, since DSH takes a millisecond to list each of the user's sessions.
+	var idle errgroup.Group
+	idle.Go(func() error { return w.RequireIdle(ctx, r) })
 	trial, verdict, err := w.judgeLanding(ctx, request)
+	if err := idle.Wait(); err != nil {
+		return nil, err
+	}
 	if err != nil {
 		return verdict, Explain(err, r, request.Action)
 	}

@@ -45,8 +45,10 @@ func (m *Manager) sendWithLimits(ctx context.Context, p Prompt, limits limit.Lim
 	}
 	ctx, cancel := context.WithTimeout(ctx, sendWithin)
 	defer cancel()
-	if err := m.DSH.Load(ctx, p.Session); err != nil { // so that a mistyped id leaves no record
-		return nil, err
+	if r, _ := m.Store.Find(p.Session); r == nil { // a mistyped id must leave no record
+		if err := m.DSH.Load(ctx, p.Session); err != nil {
+			return nil, err
+		}
 	}
 	held, err := m.Store.HoldLimits(ctx, p.Session)
 	if err != nil {
