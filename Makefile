@@ -8,19 +8,30 @@ RELEASE := -trimpath -ldflags "-s -w -X main.version=$(VERSION)"
 export DSH_VERSION
 
 # The packages whose tests depend on which DSH is the host, and so run on 0.1 too.
-BOTH_HOSTS := ./cmd/bench ./cmd/demo ./conformance/delegation ./conformance/plugins ./conformance/reach ./conformance/sessions ./dsh/companion
+BOTH_HOSTS := ./cmd/bench ./conformance/delegation ./conformance/plugins ./conformance/reach ./conformance/sessions ./dsh/companion
 
 .PHONY: build test test-windows lint demo bench soak conformance fuzz dist install clean
 
 build:
 	CGO_ENABLED=0 go build $(RELEASE) -o $(BINARY) ./cmd/dshbridge
 
-# The first run is on DSH 0.2, but for the tests that name another host.
 # The test cache cannot see what a built binary or DSH did, hence -count=1.
+TEST_FLAGS := -race -count=1 -timeout 45m
+
+# RERUN=1 gives a test that fails a second run, and prints the first failure all the same.
+# A browser or a real DSH can miss a deadline on a machine with few cores.
+ifdef RERUN
+run_tests = go run gotest.tools/gotestsum@v1.13.0 --format standard-quiet --hide-summary skipped \
+	--rerun-fails=1 --rerun-fails-run-root-test --rerun-fails-abort-on-data-race --packages "$(1)" -- $(TEST_FLAGS)
+else
+run_tests = go test $(TEST_FLAGS) $(1)
+endif
+
+# The first run is on DSH 0.2, but for the tests that name another host.
 test:
-	DSHBRIDGE_TEST_REAL=1 go test -race -count=1 -timeout 45m ./...
+	DSHBRIDGE_TEST_REAL=1 $(call run_tests,./...)
 ifeq ($(DSH_VERSION),)
-	DSHBRIDGE_TEST_REAL=1 DSH_VERSION=0.1 go test -race -count=1 -timeout 45m $(BOTH_HOSTS)
+	DSHBRIDGE_TEST_REAL=1 DSH_VERSION=0.1 $(call run_tests,$(BOTH_HOSTS))
 endif
 
 test-windows:

@@ -58,8 +58,9 @@ func (c *connection) examine(ctx context.Context, s *subagent) error {
 		s.usage = usage
 		return nil
 	}
-	mayBeFork := s.descriptor().Seq > 0
-	if s.Running && !mayBeFork {
+	// A fork's totals include its parent's, and DSH's list can be behind for a session that it has put away.
+	needsWholeLog := s.descriptor().Seq > 0 || !s.Live
+	if s.Running && !needsWholeLog {
 		return nil
 	}
 	child := c.watch(s.ID)
@@ -69,10 +70,10 @@ func (c *connection) examine(ctx context.Context, s *subagent) error {
 	if err := child.readFresh(ctx, func(t *tail) bool {
 		stoppedAt = t.now
 		recent = t.recent()
-		if mayBeFork {
+		if needsWholeLog {
 			s.usage = t.usage()
 		}
-		return !mayBeFork && t.now > 0
+		return !needsWholeLog && t.now > 0
 	}); err != nil {
 		return err
 	}

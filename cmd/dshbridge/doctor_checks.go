@@ -116,6 +116,7 @@ func callsFinding(diagnosis dsh.Diagnosis) finding {
 	}
 	f.Status = checkNoted
 	f.Detail = "this DSH lacks:"
+	f.Remedy = "Nothing needs mending: tasks work without these."
 	for _, call := range diagnosis.Missing {
 		f.Detail += "\n" + strings.Join(call.Paths, " or ")
 		if call.Detail != "" {

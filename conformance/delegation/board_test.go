@@ -214,7 +214,7 @@ func boardRefreshes(b *board) {
 	b.place("Have the agent finish")
 	s.Play(Bash("echo both > old.txt"))
 	b.seesIn(".diff", "+both")
-	Omits(b.T, b.eval("outcome.innerText"), "Have the agent finish")
+	b.until(`!outcome.innerText.includes("Have the agent finish")`)
 	b.click("Apply all")
 	b.sees("Applied 1 file.")
 	b.holds(map[string]string{"old.txt": "both\n"})

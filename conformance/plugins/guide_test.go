@@ -106,5 +106,6 @@ func TestAClientHalfAppearsOnceAPersonAllowsIt(t *testing.T) {
 	rig.Must(t, chromedp.Do(page, chromedp.Navigate("about:blank")))
 	rig.Must(t, chromedp.Cancel(page))
 	impatient := connect(t, c.host, "--timeout", "8")
+	impatient.session = c.session // DSH's page may have opened another
 	impatient.refused("dsh_inspect_query", query, "open DSH's page")
 }
