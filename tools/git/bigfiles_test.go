@@ -6,10 +6,12 @@ import (
 	"slices"
 	"testing"
 
+	"dshbridge/dsh/dshtest/need"
 	"dshbridge/tools/internal/disk"
 )
 
 func TestOnlyBigFilesWithoutLineEndsToConvertAreStreamed(t *testing.T) {
+	need.Programs(t, "git")
 	tree := t.TempDir()
 	dir := filepath.Join(tree, ".git")
 	g := Repo{Dir: dir, Tree: tree, Index: filepath.Join(dir, "index"), Objects: filepath.Join(dir, "objects")}

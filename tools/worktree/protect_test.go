@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"dshbridge/dsh/dshtest/need"
 )
 
 func TestProtectionPatterns(t *testing.T) {
@@ -45,6 +47,7 @@ func TestProtectionPatterns(t *testing.T) {
 }
 
 func TestOnlyAPatternThatNamesAnIgnoredFileProtectsIt(t *testing.T) {
+	need.Programs(t, "git")
 	ignored := strings.Fields(".env node_modules/ tests/__pycache__/ tests/conftest.py")
 	task := &Tree{Dir: t.TempDir()}
 	for patterns, want := range map[string]string{
