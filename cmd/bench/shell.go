@@ -6,7 +6,7 @@ import (
 	"os/exec"
 )
 
-const commitAll = "git init -q; git add -A; git -c user.name=bench -c user.email=bench@example.com commit -qm start"
+const commitAll = "git init -q; git add -A; git -c gc.auto=0 -c user.name=bench -c user.email=bench@example.com commit -qm start"
 
 func shell(ctx context.Context, dir, script string) error {
 	command := exec.CommandContext(ctx, "sh", "-ec", script)

@@ -65,8 +65,9 @@ func boardSaysWhatIsAway(b *board) {
 	b.open("--base-url=" + relay.URL)
 	b.seesIn("#link-state", "Live")
 	b.place("Allow once")
-	week := b.eval("document.querySelector('.week strong').innerText")
-	Same(b.T, "the week's cost is nothing", week == "$0.00", false)
+	const cost = "document.querySelector('.week strong').innerText"
+	b.until(cost + " !== '$0.00'") // once the supervisor has recorded it
+	week := b.eval(cost)
 
 	relay.Cut(time.Hour)
 	b.sees("DSH is away")
