@@ -91,13 +91,14 @@ func (r *turnResult) shown() any {
 	return b
 }
 
-// room is how many more bytes the result of an ended turn may take.
+// room is how many more bytes the result of an ended turn may take. It does not depend on how the
+// answer is cut, since that is fitted to what the rest takes.
 func (b briefResult) room() int {
 	if b.Check != nil {
 		b.Check = new(*b.Check)
 		b.Check.Output = ""
 	}
-	b.FinalText, b.Changes = "", &fileList{}
+	b.FinalText, b.OmittedChars, b.Changes = "", 0, &fileList{}
 	return largestEnded - clip.Size(b) - len(`,"finalText":"","output":""`)
 }
 

@@ -20,6 +20,23 @@ func awkwardText(t *rapid.T, label string) string {
 	return strings.Repeat(piece, rapid.SampledFrom([]int{1, 30, 300, 3000}).Draw(t, label+" times"))
 }
 
+// A shorter omittedChars must not leave the error room that the answer has been given.
+func TestBriefResultFitsWithALongErrorAndACutAnswer(t *testing.T) {
+	const limit = 2000
+	for padding := range 12 {
+		turn := dsh.Turn{Session: "session-0b6e2c1a-5a61-46dc-b089-4371426b1055", Number: 1, Status: dsh.Failed}
+		turn.Texts = []string{strings.Repeat("a长", 3000)}
+		turn.Reason = strings.Repeat("a", padding) + strings.Repeat("aa长\x01长", 30)
+		r := resultOf(turn)
+		r.Changes = &fileList{Files: make([]worktree.File, 2000)}
+		r.brief = true
+		r.truncate(limit)
+		if size := clip.Size(r.shown()); size > limit {
+			t.Errorf("with a padding of %d: %d bytes", padding, size)
+		}
+	}
+}
+
 func TestResultFitsWhateverIsLarge(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		limit := rapid.SampledFrom([]int{2000, 4000, 20000}).Draw(t, "limit")
