@@ -194,6 +194,7 @@ func boardCloses(b *board) {
 	b.click("Cancel")
 	Same(b.T, "the copy after a cancel", Exists(s.Dir), true)
 	b.click("Discard")
+	b.eval(control("Cancel") + ".click(), " + control("Discard") + ".click()") // within one frame
 	b.click("Discard")
 	b.sees("Discarded.", "Closed (3)")
 	Same(b.T, "the copy", Exists(s.Dir), false)

@@ -109,16 +109,22 @@ const undo = task => act(task, async () => {
  * @returns {Promise<boolean>}
  */
 function isConfirmed(title, note, yes, paths = []) {
-  const dialog = /** @type {HTMLDialogElement} */ (element('confirm'))
+  // A dialog for each question, since the event that closes one can come after the next has opened.
+  const dialog = document.body.appendChild(document.createElement('dialog'))
+  dialog.setAttribute('aria-labelledby', 'confirm-title')
   patch(dialog, flatten([
     h('h2', { id: 'confirm-title' }, title),
     h('p.note', {}, note),
     paths.length > 0 && h('ul.field', { tabIndex: 0 }, paths.map(path => h('li', {}, oneLine(path)))),
     h('form.row', { method: 'dialog' }, h('button', { autofocus: true }, 'Cancel'), h('button.primary', { value: 'yes', onclick: onFirstClick(() => {}) }, yes)),
   ]))
-  dialog.returnValue = ''
   dialog.showModal()
-  return new Promise(resolve => { dialog.onclose = () => resolve(dialog.returnValue === 'yes') })
+  return new Promise(resolve => {
+    dialog.onclose = () => {
+      dialog.remove()
+      resolve(dialog.returnValue === 'yes')
+    }
+  })
 }
 
 /** The second half of a double click would land on whatever the first half has put there. @param {() => unknown} run */
