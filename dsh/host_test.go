@@ -22,6 +22,7 @@ type fakeHost struct {
 
 	onPrompt func(key string) error
 	onList   func()
+	onLoad   func()
 }
 
 func newFakeClient(t *testing.T, log ...[]Event) (*Client, *fakeHost) {
@@ -148,6 +149,9 @@ func (w *fakeWire) EachSession(_ context.Context, visit func(Session)) error {
 }
 
 func (w *fakeWire) Load(context.Context, string) error {
+	if w.host.onLoad != nil {
+		w.host.onLoad()
+	}
 	w.host.set(func() { w.host.stored = false })
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// lostAfter is how long a prompt whose request broke off may take to show in the log.
+	// lostAfter is how long a prompt whose request broke off may take to show in the log of a loaded session.
 	lostAfter = 3 * time.Second
 	// firstRequestWithin bounds how long a session's first prompt holds the default model still.
 	firstRequestWithin = 5 * time.Second
@@ -102,6 +102,9 @@ func (w *Waiter) joinOr(ctx context.Context, prompt Prompt, absent func(Lock) er
 	// A mark is left by an attempt that got no answer. Its request may still be on the way.
 	var maxWait time.Duration
 	if lock.marked() {
+		if err := w.awaitLoad(ctx); err != nil {
+			return err
+		}
 		maxWait = lostAfter
 	}
 	var first *message
@@ -123,6 +126,12 @@ func (w *Waiter) joinOr(ctx context.Context, prompt Prompt, absent func(Lock) er
 		return Errorf(CodePromptIDTaken, "prompt_id %q already names another prompt in session %s, so nothing was sent.", prompt.ID, w.session)
 	}
 	return nil
+}
+
+// awaitLoad comes before lostAfter is counted. DSH logs a prompt only once it has loaded the
+// session, which can take a busy machine far longer.
+func (w *Waiter) awaitLoad(ctx context.Context) error {
+	return unlessMismatch(w.watch.conn.Load(ctx, w.session))
 }
 
 func (w *Waiter) send(ctx context.Context, prompt Prompt) error {

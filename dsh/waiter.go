@@ -196,6 +196,11 @@ func (w *Waiter) check(ctx context.Context, s turnSnapshot) error {
 // or is given up, nothing true can be said of it.
 func (w *Waiter) awaitMissing(ctx context.Context, s turnSnapshot) (turn Turn, done bool, err error) {
 	if w.missedAt.IsZero() {
+		if w.sent && !w.accepted {
+			if err := w.awaitLoad(ctx); err != nil {
+				return turn, false, err
+			}
+		}
 		w.missedAt = time.Now()
 	}
 	if until := w.missedAt.Add(lostAfter); time.Now().Before(until) {

@@ -118,6 +118,28 @@ func TestSend(t *testing.T) {
 		}
 	})
 
+	for name, repeats := range map[string]bool{"its waiter": false, "a repeat": true} {
+		inBubble(t, name+" waits for a broken request while DSH loads the session", func(t *testing.T) {
+			c, h := newFakeClient(t)
+			loaded := make(chan struct{})
+			h.onLoad = func() { <-loaded }
+			h.onPrompt = func(string) error {
+				time.AfterFunc(3*lostAfter, func() { h.emit(answers(1, "a", "A")); close(loaded) })
+				h.onPrompt = func(string) error { return nil }
+				return brokenRequest()
+			}
+			waiter, err := c.Send(t.Context(), Prompt{Session: testSession, Text: "a", ID: "a"})
+			if repeats && err == nil {
+				waiter.Close()
+				waiter, err = c.Send(t.Context(), Prompt{Session: testSession, Text: "a", ID: "a"})
+			}
+			wantTurn(t, ended(t, waiter, err)(), outline{Completed, 1, "a", "A"})
+			if n := h.count("prompt"); n != 1 {
+				t.Errorf("sent %d times", n)
+			}
+		})
+	}
+
 	inBubble(t, "a name far back in the log is not given to another prompt", func(t *testing.T) {
 		log := answers(1, "a", "A")
 		for turn := 2; turn < 200; turn++ {
