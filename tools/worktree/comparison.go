@@ -28,9 +28,8 @@ type comparison struct {
 	isTasksRepository func(folder string) bool
 
 	// Set by candidates.
-	links      []string       // the ignoredLinks that it passed over
-	ignored    []disk.RawPath // the ignored files and folders
-	newFolders []string       // those in which the starting point has no file
+	links   []string       // the ignoredLinks that it passed over
+	ignored []disk.RawPath // the ignored files and folders
 
 	// Set by work.
 	differing []git.Change // all differences, whoever wrote them
@@ -107,7 +106,6 @@ func (c *comparison) candidates(ctx context.Context) ([]git.Entry, error) {
 	candidates = slices.DeleteFunc(candidates, func(e git.Entry) bool { return !e.Present() && c.from.isScaffolding(e.Path) })
 	c.links = c.ignoredLinks(ctx, candidates)
 	c.ignored = others.ignored
-	c.newFolders = others.folders
 	candidates = slices.DeleteFunc(candidates, func(e git.Entry) bool {
 		_, found := slices.BinarySearch(c.links, e.Path)
 		return found

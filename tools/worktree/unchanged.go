@@ -3,8 +3,12 @@ package worktree
 import (
 	"context"
 	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"slices"
 
+	"dshbridge/tools/git"
 	"dshbridge/tools/internal/disk"
 )
 
@@ -56,4 +60,80 @@ func (c *comparison) isStartUnchanged(ctx context.Context, take Take, options Co
 		return false, nil
 	}
 	return !slices.ContainsFunc(c.from.Included, func(path disk.RawPath) bool { return c.isWrittenInCheckout(ctx, string(path)) }), nil
+}
+
+// holdsOnly reports whether a copy holds nothing but its starting point and the work that r lists.
+func (c *comparison) holdsOnly(r review) bool {
+	hasOutput := c.hasUnlistedOutput || len(c.differing) > len(r.changes)
+	return !hasOutput && len(r.leftOut(true, nil)) == 0 && !c.hasChangedRepository() && !c.hasUnlandedWrite(r.changes)
+}
+
+// hasChangedRepository looks for a setting, ref or hook that was written in the copy's own repository.
+// The index and the objects say nothing: git status and git add write them.
+func (c *comparison) hasChangedRepository() (found bool) {
+	repo := c.copyRepository()
+	if repo == nil {
+		return true
+	}
+	_ = filepath.WalkDir(repo.dir, func(name string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() && (entry.Name() == "objects" || entry.Name() == cacheFolder) {
+			return fs.SkipDir
+		}
+		found = found || !entry.IsDir() && entry.Name() != "index" && changeTime(name).After(c.from.Time)
+		return nil
+	})
+	return found
+}
+
+// hasUnlandedWrite looks for anything written in the copy that a landing would not make just so: a file
+// that is no change, such as a named pipe, an empty folder, or permissions that git does not keep.
+func (c *comparison) hasUnlandedWrite(changes []git.Change) (found bool) {
+	folderPerm, err := newFolderPerm(c.scratch)
+	if err != nil {
+		return true
+	}
+	err = filepath.WalkDir(c.git.Tree, func(name string, entry fs.DirEntry, err error) error {
+		path, _ := below(c.git.Tree, name)
+		isJudgedElsewhere := path == ".git" || path == c.task.Prefix+innerGitFolder || covers(c.from.Included, path)
+		switch {
+		case err != nil:
+			return err
+		case isJudgedElsewhere && entry.IsDir():
+			return fs.SkipDir
+		case isJudgedElsewhere, path == ".", !changeTime(name).After(c.from.Time):
+			return nil
+		case !wouldLand(name, isListed(changes, path), folderPerm):
+			found = true
+			return fs.SkipAll
+		}
+		return nil
+	})
+	return found || err != nil
+}
+
+func wouldLand(name string, isChange bool, folderPerm fs.FileMode) bool {
+	info, err := os.Lstat(name)
+	if err != nil {
+		return false
+	}
+	mode := info.Mode()
+	if mode.IsDir() {
+		entries, _ := os.ReadDir(name)
+		return len(entries) > 0 && mode.Perm() == folderPerm
+	}
+	isUsual := mode.Type() == fs.ModeSymlink || mode == folderPerm || mode == folderPerm&0o666
+	return isChange && isUsual
+}
+
+// newFolderPerm is what the umask leaves, which no portable call tells.
+func newFolderPerm(scratch string) (fs.FileMode, error) {
+	probe := filepath.Join(scratch, "umask")
+	if err := os.MkdirAll(probe, 0o777); err != nil {
+		return 0, err
+	}
+	info, err := os.Stat(probe)
+	if err != nil {
+		return 0, err
+	}
+	return info.Mode().Perm(), nil
 }

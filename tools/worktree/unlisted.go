@@ -4,7 +4,6 @@ import (
 	"context"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -131,51 +130,4 @@ func isWrittenIn(ctx context.Context, tree, top string, counts func(time.Time) b
 		return true
 	}
 	return false
-}
-
-// holdsOnly reports whether a copy holds nothing but its starting point and the work that r lists.
-func (c *comparison) holdsOnly(r review) bool {
-	hasOutput := c.hasUnlistedOutput || len(c.differing) > len(r.changes)
-	return !hasOutput && len(r.leftOut(true, nil)) == 0 && !c.hasEmptyFolder(r.changes) && !c.hasChangedRepository()
-}
-
-// hasChangedRepository looks for a setting, ref or hook that was written in the copy's own repository.
-// The index and the objects say nothing: git status and git add write them.
-func (c *comparison) hasChangedRepository() (found bool) {
-	repo := c.copyRepository()
-	if repo == nil {
-		return true
-	}
-	_ = filepath.WalkDir(repo.dir, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() && (entry.Name() == "objects" || entry.Name() == cacheFolder) {
-			return fs.SkipDir
-		}
-		found = found || !entry.IsDir() && entry.Name() != "index" && changeTime(name).After(c.from.Time)
-		return nil
-	})
-	return found
-}
-
-// hasEmptyFolder looks for one that the task has made or emptied. Git has none, so no landing makes it.
-func (c *comparison) hasEmptyFolder(changes []git.Change) (found bool) {
-	isEmpty := func(name string) bool {
-		entries, err := os.ReadDir(name)
-		return err == nil && len(entries) == 0
-	}
-	for _, change := range changes {
-		for dir := path.Dir(change.Path); !change.After.Present() && dir != "."; dir = path.Dir(dir) {
-			found = found || isEmpty(filepath.Join(c.git.Tree, dir))
-		}
-	}
-	for _, folder := range c.newFolders {
-		_ = filepath.WalkDir(filepath.Join(c.git.Tree, folder), func(name string, entry fs.DirEntry, err error) error {
-			path, _ := below(c.git.Tree, name)
-			if err != nil || covers(c.from.Nested, path) || slices.Contains(c.from.Nested, disk.RawPath(path)) || c.from.isScaffolding(path) {
-				return fs.SkipDir
-			}
-			found = found || entry.IsDir() && isEmpty(name) && path+"/" != c.task.Prefix
-			return nil
-		})
-	}
-	return found
 }

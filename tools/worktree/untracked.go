@@ -21,7 +21,6 @@ const maxPathspecBytes = 4000
 type listing struct {
 	untracked []string       // as ls-files prints them
 	ignored   []disk.RawPath // as excluded returns them, sorted
-	folders   []string       // the new ones that are not ignored, empty or not
 }
 
 // listOthers lists the new and the ignored files with one walk of the tree, which is most of a look's
@@ -61,7 +60,6 @@ func listOthers(ctx context.Context, g git.Repo, deleted func() []string) (l lis
 	} else {
 		g.Folders = folders
 	}
-	l.folders = folders
 	var group errgroup.Group
 	group.Go(func() error {
 		ignored, err := listExcluded(ctx, g, "--exclude-standard")
