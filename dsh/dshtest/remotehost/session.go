@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"dshbridge/dsh/dshtest"
@@ -61,9 +61,16 @@ func (h *Host) session(id string) *session {
 	return nil
 }
 
+// newSessionID has the shape of DSH's, which is a UUID.
+func newSessionID() string {
+	var id [16]byte
+	_, _ = rand.Read(id[:])
+	return fmt.Sprintf("session-%x-%x-%x-%x-%x", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+}
+
 func (h *Host) newSession(cwd, preset string) *session {
 	s := &session{
-		host: h, id: "session-" + strings.ToLower(rand.Text()), cwd: cwd, preset: preset, permission: "workspace-write",
+		host: h, id: newSessionID(), cwd: cwd, preset: preset, permission: "workspace-write",
 		queues: map[string][]prompt{}, taken: map[string]bool{}, stopJobs: map[string]context.CancelFunc{},
 	}
 	h.sessions = append(h.sessions, s)
