@@ -22,7 +22,10 @@ const (
 )
 
 // Ended reports whether the status is final.
-func (s Status) Ended() bool { return s != Running && s != AwaitingApproval && s != AwaitingAnswer }
+func (s Status) Ended() bool { return s != Running && !s.NeedsDecision() }
+
+// NeedsDecision reports whether the turn waits for an approval or an answer.
+func (s Status) NeedsDecision() bool { return s == AwaitingApproval || s == AwaitingAnswer }
 
 // Turn is what is known of a turn at one moment. Its slices are shared and must not be changed.
 type Turn struct {

@@ -60,7 +60,7 @@ func (c runCmd) queueEach(a *app, limits limit.Limits) error {
 			return fmt.Errorf("item %d of %d is not queued, nor are those after it. The same command goes on from there.\n%w", i+1, len(chores), explain(err, chore.session))
 		}
 	}
-	fmt.Fprintln(stderr, commands("They go on without this terminal. To see how they stand, and to apply each that passes:", "tasks", "land"))
+	fmt.Fprintln(stderr, commands("Open tasks go on without this terminal. To see how they stand, and to apply each that passes:", "tasks", "land"))
 	return nil
 }
 

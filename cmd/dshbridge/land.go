@@ -93,7 +93,7 @@ func (f *follower) land(ids []string) (all []task.Landed, undecided dsh.Turn, er
 			return all, undecided, err
 		}
 		turn, err := f.decide(all[asking].Task)
-		if err != nil || needsDecision(turn.Status) {
+		if err != nil || turn.Status.NeedsDecision() {
 			return all, turn, err
 		}
 		if pause.For(waiting, decisionShowsWithin) != nil {
@@ -105,7 +105,7 @@ func (f *follower) land(ids []string) (all []task.Landed, undecided dsh.Turn, er
 // decide asks for what a task waits for, and returns as soon as the task goes on.
 func (f *follower) decide(r *store.Record) (dsh.Turn, error) {
 	now, err := f.look(r.Session, "")
-	if err != nil || !needsDecision(now.Turn.Status) {
+	if err != nil || !now.Turn.Status.NeedsDecision() {
 		return now.Turn, err
 	}
 	waiter, err := f.tasks.Await(f.ctx, r.Session, "")

@@ -88,7 +88,7 @@ func (f *follower) waitForAll(sessions []string) error {
 		goesOn = len(stopped) > 0
 		for _, result := range stopped {
 			sessions = slices.DeleteFunc(sessions, func(session string) bool { return session == result.Turn.Session })
-			goesOn = goesOn && !needsDecision(result.Turn.Status)
+			goesOn = goesOn && !result.Turn.Status.NeedsDecision()
 			if f.reportAmongOthers(result) == nil {
 				completed++
 			}
@@ -143,8 +143,4 @@ func (f *follower) reportAmongOthers(result followed) error {
 		fmt.Fprintln(stdout, "==>", heading)
 	}
 	return f.report(result, false)
-}
-
-func needsDecision(status dsh.Status) bool {
-	return status == dsh.AwaitingApproval || status == dsh.AwaitingAnswer
 }

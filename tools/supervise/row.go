@@ -29,9 +29,10 @@ type Row struct {
 
 // Urgency is 2 for a task that waits for a decision, 1 for an open one that cannot go on by itself, and else 0.
 func (r Row) Urgency() int {
-	switch r.Status {
-	case dsh.AwaitingApproval, dsh.AwaitingAnswer:
+	if r.Status.NeedsDecision() {
 		return 2
+	}
+	switch r.Status {
 	case dsh.Failed, dsh.Interrupted, dsh.Truncated, CheckFailed, SetupFailed, OverLimit, Blocked:
 		if r.State == store.Open {
 			return 1

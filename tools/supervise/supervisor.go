@@ -12,7 +12,6 @@ import (
 
 	"github.com/rs/zerolog"
 
-	"dshbridge/dsh"
 	"dshbridge/tools/store"
 	"dshbridge/tools/worktree"
 )
@@ -168,11 +167,10 @@ func (s *Supervisor) admit(w *worker, f Facts, d Decision) bool {
 	if d.Next != Land {
 		s.landings.leave(w)
 	}
-	waitsForDecision := d.Status == dsh.AwaitingApproval || d.Status == dsh.AwaitingAnswer
-	if waitsForDecision || !f.Record.IsLanding() {
+	if d.Status.NeedsDecision() || !f.Record.IsLanding() {
 		s.mendings.leave(w)
 	}
-	isAtWork := f.Prompt != nil && f.Prompt.Ending == nil && d.Next != Rest && !waitsForDecision
+	isAtWork := f.Prompt != nil && f.Prompt.Ending == nil && d.Next != Rest && !d.Status.NeedsDecision()
 	if !isAtWork || f.Record.LimitsOnly || !f.Prompt.WasSent() && !d.Next.needsPlace() {
 		s.places.leave(w)
 		return true

@@ -31,9 +31,11 @@ func (m *Manager) Close(ctx, waitCtx context.Context, id string, request store.C
 		return closed, err
 	}
 	defer m.expireSoon()
-	switch {
+	switch refusal := m.refuseRequest(id, r, request); {
 	case r != nil && isJoinable(r.Landing, request):
 		closed, err = m.awaitLanding(ctx, waitCtx, r)
+	case refusal != nil:
+		err = refusal
 	case r != nil && r.Tree.Isolated && !r.IsClosed() && request.Action.Takes():
 		closed, err = m.take(ctx, waitCtx, r, request)
 	default:
@@ -79,9 +81,6 @@ var errBeingLanded = remedy.New(remedy.CodeBusy, remedy.WaitOrCancel, "the task'
 
 // take applies a task's work or puts it on a branch. What needs a check goes to the supervisor.
 func (m *Manager) take(ctx, waitCtx context.Context, r *store.Record, request store.CloseRequest) (Closed, error) {
-	if err := m.refuseRequest(r.Session, r, request); err != nil {
-		return Closed{}, err
-	}
 	held, err := m.hold(ctx, r)
 	if err != nil {
 		return Closed{}, err
@@ -131,9 +130,6 @@ func forcedVerdict(r *store.Record) *store.Verdict {
 
 // closeWithoutTaking is for discard, keep, and a close that has no changes to decide about.
 func (m *Manager) closeWithoutTaking(ctx context.Context, id string, r *store.Record, request store.CloseRequest) (closed Closed, err error) {
-	if err := m.refuseRequest(id, r, request); err != nil {
-		return closed, err
-	}
 	isOpenCopy := r != nil && r.Tree.Isolated && !r.IsClosed()
 	if isOpenCopy && request.Action == "" {
 		if err := m.requireNothingToDecide(ctx, r, &closed); err != nil {

@@ -85,9 +85,7 @@ type Landed struct {
 }
 
 // NeedsDecision reports whether the task waits for an approval or an answer.
-func (l Landed) NeedsDecision() bool {
-	return l.Status == dsh.AwaitingApproval || l.Status == dsh.AwaitingAnswer
-}
+func (l Landed) NeedsDecision() bool { return l.Status.NeedsDecision() }
 
 // Land waits for tasks and applies each, parents first. One that conflicts or fails there goes back
 // to its agent, while the rest go on. It returns when all have landed or failed, one needs a decision,
@@ -140,29 +138,15 @@ func (m *Manager) Land(ctx, waitCtx context.Context, ids []string, progress func
 // confirmDecisions reports whether a task needs one. A record can still say so just after it was made.
 func (m *Manager) confirmDecisions(ctx context.Context, all []Landed) (needed bool) {
 	for i := range all {
-		seen := Landed{Status: all[i].Task.Seen.Status}
-		if !all[i].Pending || !seen.NeedsDecision() {
+		if !all[i].Pending || !all[i].Task.Seen.Status.NeedsDecision() {
 			continue
 		}
 		if pending, err := m.DSH.Pending(ctx, all[i].Task.Session); err == nil {
 			all[i].Status = pending.Status()
 		}
-		needed = needed || all[i].NeedsDecision()
+		needed = needed || all[i].Status.NeedsDecision()
 	}
 	return needed
-}
-
-func (m *Manager) findAll(ids []string) (tasks []*store.Record, err error) {
-	for _, id := range ids {
-		r, err := m.Find(id)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(tasks, func(known *store.Record) bool { return known.Session == r.Session }) {
-			tasks = append(tasks, r)
-		}
-	}
-	return tasks, nil
 }
 
 // parentsFirst keeps the caller's order, but for a parent, which comes just before its first child.

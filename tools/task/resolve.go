@@ -1,6 +1,7 @@
 package task
 
 import (
+	"slices"
 	"strings"
 	"sync"
 
@@ -46,14 +47,35 @@ func (m *Manager) ResolveAll(ids []*string) error {
 
 // Find returns the record of a task, open or closed, by its id or the start of that.
 func (m *Manager) Find(id string) (*store.Record, error) {
-	if err := m.ResolveAll([]*string{&id}); err != nil {
+	tasks, err := m.findAll([]string{id})
+	if err != nil {
 		return nil, err
 	}
-	r, err := m.Store.FindTask(id)
-	if r == nil && err == nil {
-		return nil, noTask(id)
+	return tasks[0], nil
+}
+
+// findAll has each task once, however often it is named.
+func (m *Manager) findAll(written []string) (tasks []*store.Record, err error) {
+	ids := make([]*string, len(written))
+	for i, id := range written {
+		ids[i] = &id
 	}
-	return r, err
+	if err := m.ResolveAll(ids); err != nil {
+		return nil, err
+	}
+	for _, id := range ids {
+		r, err := m.Store.FindTask(*id)
+		if err != nil {
+			return nil, err
+		}
+		if r == nil {
+			return nil, noTask(*id)
+		}
+		if !slices.ContainsFunc(tasks, func(known *store.Record) bool { return known.Session == r.Session }) {
+			tasks = append(tasks, r)
+		}
+	}
+	return tasks, nil
 }
 
 // ResolveFolder makes a Request's folder of a path as a person writes it.
