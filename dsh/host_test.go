@@ -22,7 +22,7 @@ type fakeHost struct {
 
 	onPrompt func(key string) error
 	onList   func()
-	onLoad   func()
+	onLoad   func() error
 }
 
 func newFakeClient(t *testing.T, log ...[]Event) (*Client, *fakeHost) {
@@ -150,7 +150,7 @@ func (w *fakeWire) EachSession(_ context.Context, visit func(Session)) error {
 
 func (w *fakeWire) Load(context.Context, string) error {
 	if w.host.onLoad != nil {
-		w.host.onLoad()
+		return w.host.onLoad()
 	}
 	w.host.set(func() { w.host.stored = false })
 	return nil

@@ -99,23 +99,18 @@ func (w *Waiter) joinOr(ctx context.Context, prompt Prompt, absent func(Lock) er
 		return err
 	}
 	defer lock.Release()
-	// A mark is left by an attempt that got no answer. Its request may still be on the way.
-	var maxWait time.Duration
-	if lock.marked() {
-		if err := w.awaitLoad(ctx); err != nil {
-			return err
-		}
-		maxWait = lostAfter
-	}
-	var first *message
 	if err := w.watch.catchUp(ctx); err != nil {
 		return err
 	}
-	if _, err := w.watch.expect(ctx, maxWait, func(t *tail) (found, enough bool) {
-		key := keyOf(w.session, prompt.ID)
-		first = t.byKey[key]
-		return first != nil, first != nil || w.watch.conn.neverUsedLocked(t, key)
-	}); err != nil {
+	first, err := w.findLogged(ctx, prompt.ID, 0)
+	// A mark is left by an attempt that got no answer. Its request may still be on the way.
+	if err == nil && first == nil && lock.marked() {
+		if err := w.awaitLoad(ctx); err != nil {
+			return err
+		}
+		first, err = w.findLogged(ctx, prompt.ID, lostAfter)
+	}
+	if err != nil {
 		return err
 	}
 	if first == nil {
@@ -128,10 +123,24 @@ func (w *Waiter) joinOr(ctx context.Context, prompt Prompt, absent func(Lock) er
 	return nil
 }
 
+// findLogged returns nil if the log has no such prompt after maxWait.
+func (w *Waiter) findLogged(ctx context.Context, promptID string, maxWait time.Duration) (logged *message, err error) {
+	key := keyOf(w.session, promptID)
+	_, err = w.watch.expect(ctx, maxWait, func(t *tail) (found, enough bool) {
+		logged = t.byKey[key]
+		return logged != nil, logged != nil || w.watch.conn.neverUsedLocked(t, key)
+	})
+	return logged, err
+}
+
 // awaitLoad comes before lostAfter is counted. DSH logs a prompt only once it has loaded the
 // session, which can take a busy machine far longer.
 func (w *Waiter) awaitLoad(ctx context.Context) error {
-	return unlessMismatch(w.watch.conn.Load(ctx, w.session))
+	err := w.watch.conn.Load(ctx, w.session)
+	if ctx.Err() != nil || CodeOf(err) == CodeUnreachable || CodeOf(err) == CodeLogin {
+		return err
+	}
+	return nil // a refusal is an answer too, and the prompt has had the same
 }
 
 func (w *Waiter) send(ctx context.Context, prompt Prompt) error {

@@ -122,7 +122,7 @@ func TestSend(t *testing.T) {
 		inBubble(t, name+" waits for a broken request while DSH loads the session", func(t *testing.T) {
 			c, h := newFakeClient(t)
 			loaded := make(chan struct{})
-			h.onLoad = func() { <-loaded }
+			h.onLoad = func() error { <-loaded; return nil }
 			h.onPrompt = func(string) error {
 				time.AfterFunc(3*lostAfter, func() { h.emit(answers(1, "a", "A")); close(loaded) })
 				h.onPrompt = func(string) error { return nil }
@@ -139,6 +139,15 @@ func TestSend(t *testing.T) {
 			}
 		})
 	}
+
+	inBubble(t, "a broken request to a session that DSH will not load is interrupted", func(t *testing.T) {
+		c, h := newFakeClient(t)
+		h.onLoad = func() error { return Errorf("session/agent-busy", "no") }
+		h.onPrompt = func(string) error { return brokenRequest() }
+		wantTurn(t, sent(t, c, "a")(), outline{Interrupted, 0, "a", ""})
+		h.emit(answers(1, "a", "A"))
+		wantTurn(t, sent(t, c, "a")(), outline{Completed, 1, "a", "A"})
+	})
 
 	inBubble(t, "a name far back in the log is not given to another prompt", func(t *testing.T) {
 		log := answers(1, "a", "A")
