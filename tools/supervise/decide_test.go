@@ -130,6 +130,7 @@ func TestTheNextAction(t *testing.T) {
 		"or the prompt is cancelled":        {with(checked(store.Failed), func(f *Facts) { f.Prompt.Cancelled = true }), End, dsh.Cancelled},
 		"or over its limit":                 {with(checked(store.Failed), func(f *Facts) { f.Log.Turns[0].Step = 6 }), End, OverLimit},
 		"a protected file fails, unrun":     {with(checked(store.Passed), func(f *Facts) { f.Files.Violations = []string{"t"} }), FollowUp, ""},
+		"and so does a link to the copy":    {with(checked(store.Passed), func(f *Facts) { f.Files.LinksToCopy = []string{"l"} }), FollowUp, ""},
 		"unreadable files are never a pass": {with(checked(store.Passed), func(f *Facts) { f.Files.Err = errors.New("no") }), FollowUp, ""},
 		"a project's check spares no change": {with(turnEnded(), func(f *Facts) {
 			f.Record.Settings.CheckOptional = true

@@ -74,6 +74,9 @@ func (files *Files) verdictWithoutRun(settings store.Settings) *store.Verdict {
 	case len(files.Violations) > 0:
 		verdict.Status = store.Failed
 		verdict.Reason = "protected files were changed, and must be restored: " + names(files.Violations)
+	case len(files.LinksToCopy) > 0:
+		verdict.Status = store.Failed
+		verdict.Reason = "links name the task's copy, which will be gone, and must be made relative: " + names(files.LinksToCopy)
 	case settings.Check == "":
 		verdict.Status = store.Passed
 	default:

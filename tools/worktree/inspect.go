@@ -4,9 +4,12 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"os"
+	"path/filepath"
 	"slices"
 
 	"dshbridge/tools/git"
+	"dshbridge/tools/internal/folder"
 )
 
 // An Inspection is the state of a task's files at one moment.
@@ -14,6 +17,8 @@ type Inspection struct {
 	Files      []File   // as Changes lists them
 	LeftOut    []string // what the task has made that Files does not list, and Apply does not take
 	Violations []string // the files under Protect that the task has changed
+	// LinksToCopy are the task's links that name its copy by the full path. They dangle once it has landed.
+	LinksToCopy []string
 	// Unmerged is set if a copy has no Files, but work in its stash or on another branch.
 	Unmerged error
 	// Fingerprint is of the files that a check sees and a landing would take. Times, commits and
@@ -43,6 +48,7 @@ func (t *Tree) Inspect(ctx context.Context) (Inspection, error) {
 	changes := r.changes
 	if t.Isolated {
 		seen.Fingerprint = c.fingerprintOf(changes)
+		seen.LinksToCopy = c.linksToCopy(changes)
 	} else {
 		now, err := c.versionsNow(ctx)
 		if err != nil {
@@ -53,6 +59,19 @@ func (t *Tree) Inspect(ctx context.Context) (Inspection, error) {
 	}
 	seen.Violations, err = c.violations(ctx, changes)
 	return seen, err
+}
+
+func (c *comparison) linksToCopy(changes []git.Change) (names []string) {
+	for _, change := range changes {
+		if change.After.Mode != git.ModeLink {
+			continue
+		}
+		target, _ := os.Readlink(filepath.Join(c.git.Tree, change.Path))
+		if filepath.IsAbs(target) && folder.Contains(c.task.Dir, filepath.Dir(target)) {
+			names = append(names, c.task.relative(change.Path))
+		}
+	}
+	return names
 }
 
 func idOf(changes []git.Change) string {

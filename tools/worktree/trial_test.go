@@ -179,6 +179,9 @@ func TestUnchangedNeedsProof(t *testing.T) {
 		"a private new file":                {work: `chmod 600 c`},
 		"a read-only old file":              {work: `chmod 444 b`},
 		"a private folder":                  {work: `mkdir -m 700 d; echo x > d/f`},
+		"a run bit that git ignores":        {setUp: `git config core.fileMode false;`, work: `chmod +x c`},
+		"a file in the bridge's own folder": {work: `mkdir .dshbridge-git; echo x > .dshbridge-git/f`},
+		"a staged file":                     {work: `git add c`},
 		"a named pipe":                      {work: `mkfifo p`},
 		"a folder with the cache's name":    {work: `mkdir .dshbridge-cache; echo x > .dshbridge-cache/f`},
 		"a commit":                          {work: `git commit -qam work`},
@@ -214,6 +217,23 @@ func TestUnchangedNeedsProof(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestUnchangedInASubfolderWithALentCache(t *testing.T) {
+	f := setUp(t, `mkdir sub; echo x > sub/f;`+committed+`sleep 0.02`)
+	task := f.begin("sub", true)
+	f.sh(task.Workdir, `sleep 0.02; echo y >> f; mkdir .dshbridge-git/.dshbridge-cache; git status`)
+	f.command(task, `:`)
+	proof, err := task.Unchanged(t.Context(), Take{}, CopyOptions{})
+	must(t, err)
+	equal(t, true, proof != nil)
+}
+
+func TestALinkByTheCopysFullPathIsNamed(t *testing.T) {
+	f := setUp(t, committed)
+	task := f.begin("", true)
+	f.sh(task.Workdir, `ln -s "$PWD/a" full; ln -s a relative; ln -s /bin/sh outside`)
+	equal(t, []string{"full"}, f.inspect(task).LinksToCopy)
 }
 
 func TestOnlyWhatWasShownIsTaken(t *testing.T) {

@@ -68,15 +68,15 @@ func (c *comparison) holdsOnly(r review) bool {
 	return !hasOutput && len(r.leftOut(true, nil)) == 0 && !c.hasChangedRepository() && !c.hasUnlandedWrite(r.changes)
 }
 
-// hasChangedRepository looks for a setting, ref or hook that was written in the copy's own repository.
-// The index and the objects say nothing: git status and git add write them.
+// hasChangedRepository looks for a setting, ref, hook or staged file that was written in the copy's
+// own repository. The index says nothing, since git status writes it.
 func (c *comparison) hasChangedRepository() (found bool) {
 	repo := c.copyRepository()
 	if repo == nil {
 		return true
 	}
 	_ = filepath.WalkDir(repo.dir, func(name string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() && (entry.Name() == "objects" || entry.Name() == cacheFolder) {
+		if err != nil || name == filepath.Join(repo.dir, cacheFolder) {
 			return fs.SkipDir
 		}
 		found = found || !entry.IsDir() && entry.Name() != "index" && changeTime(name).After(c.from.Time)
@@ -92,18 +92,28 @@ func (c *comparison) hasUnlandedWrite(changes []git.Change) (found bool) {
 	if err != nil {
 		return true
 	}
+	inner := c.task.Prefix + innerGitFolder
+	judgedElsewhere := []string{".git"}
+	if c.task.Prefix != "" {
+		judgedElsewhere = append(judgedElsewhere, inner+"/.git", inner+"/"+cacheFolder)
+	}
 	err = filepath.WalkDir(c.git.Tree, func(name string, entry fs.DirEntry, err error) error {
 		path, _ := below(c.git.Tree, name)
-		isJudgedElsewhere := path == ".git" || path == c.task.Prefix+innerGitFolder || covers(c.from.Included, path)
+		isPassedOver := slices.Contains(judgedElsewhere, path) || covers(c.from.Included, path)
 		switch {
 		case err != nil:
 			return err
-		case isJudgedElsewhere && entry.IsDir():
+		case isPassedOver && entry.IsDir():
 			return fs.SkipDir
-		case isJudgedElsewhere, path == ".", !changeTime(name).After(c.from.Time):
+		case isPassedOver, path == ".", path == inner, !changeTime(name).After(c.from.Time):
 			return nil
-		case !wouldLand(name, isListed(changes, path), folderPerm):
-			found = true
+		}
+		var landed git.Version
+		if i, isChange := findChange(changes, path); isChange {
+			landed = changes[i].After
+		}
+		found = !landsAsItIs(name, landed, folderPerm)
+		if found {
 			return fs.SkipAll
 		}
 		return nil
@@ -111,18 +121,20 @@ func (c *comparison) hasUnlandedWrite(changes []git.Change) (found bool) {
 	return found || err != nil
 }
 
-func wouldLand(name string, isChange bool, folderPerm fs.FileMode) bool {
+func landsAsItIs(name string, landed git.Version, folderPerm fs.FileMode) bool {
 	info, err := os.Lstat(name)
-	if err != nil {
+	switch {
+	case err != nil:
 		return false
-	}
-	mode := info.Mode()
-	if mode.IsDir() {
+	case info.IsDir():
 		entries, _ := os.ReadDir(name)
-		return len(entries) > 0 && mode.Perm() == folderPerm
+		return len(entries) > 0 && info.Mode().Perm() == folderPerm
+	case landed.Mode == git.ModeLink:
+		return true
+	case landed.Mode == git.ModeExecutable:
+		return info.Mode() == folderPerm
 	}
-	isUsual := mode.Type() == fs.ModeSymlink || mode == folderPerm || mode == folderPerm&0o666
-	return isChange && isUsual
+	return landed.Present() && info.Mode() == folderPerm&0o666
 }
 
 // newFolderPerm is what the umask leaves, which no portable call tells.
