@@ -73,8 +73,9 @@ func (w *worker) equip(ctx context.Context) error {
 		return err
 	}
 	// An agent can do without them. A check, which cannot, says itself that the companion is missing.
-	if err := w.Runner().SetVariables(ctx, w.record.Session, variables); err != nil && w.isAway(ctx, err) {
-		return err
+	err = w.Runner().SetVariables(ctx, w.record.Session, variables)
+	if away := w.ifAway(ctx, err); away != nil {
+		return away
 	}
 	return w.update(ctx, func(r *store.Record) { r.Equipped = true })
 }
@@ -124,8 +125,11 @@ func (w *worker) check(ctx context.Context, f Facts) error {
 	settings := w.record.Settings
 	key := cmp.Or(f.Prompt.Command, fmt.Sprint("check-", turn))
 	run, rewritten, err := w.runInFolder(ctx, f, key, settings.Check, settings.CheckPermission)
-	if err != nil && (errors.Is(err, store.ErrDeleted) || w.isAway(ctx, err)) {
+	if errors.Is(err, store.ErrDeleted) {
 		return err
+	}
+	if away := w.ifAway(ctx, err); away != nil {
+		return away
 	}
 	verdict := verdictOf("the check", run, checkMinutes(w.record))
 	if err != nil {
@@ -172,8 +176,8 @@ func (w *worker) runInFolder(ctx context.Context, f Facts, key, text, permission
 		prompt := r.Prompt(f.Prompt.ID())
 		return prompt == nil || prompt.Cancelled
 	})
-	if err != nil && w.isAway(ctx, err) {
-		return run, nil, err
+	if away := w.ifAway(ctx, err); away != nil {
+		return run, nil, away
 	}
 	if w.hasTurnBegun(ctx, f) { // from DSH's own page, and its work must not pass for the command's output
 		return run, nil, errors.Join(errTurnBeside, r.Tree.AbandonCommand())

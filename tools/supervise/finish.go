@@ -44,8 +44,8 @@ func (w *worker) settle(ctx context.Context, f Facts) error {
 		if deleted > 0 {
 			w.warn("The agent's schedule was deleted, since nothing would watch the turns that it starts.")
 		}
-		if err != nil && w.isAway(ctx, err) {
-			return err
+		if away := w.ifAway(ctx, err); away != nil {
+			return away
 		}
 		if err != nil && !dsh.IsUnknownSession(err) {
 			w.warn("A schedule or a job of the agent's may go on: %v", err)

@@ -44,9 +44,10 @@ func (w *worker) land(ctx context.Context, f Facts) error {
 	w.removeTrial()
 	w.supervisor.landings.leave(w)
 
-	_, isRefusal := errors.AsType[*remedy.Error](err)
-	if err != nil && !isRefusal && w.isAway(ctx, err) {
-		return err
+	if _, isRefusal := errors.AsType[*remedy.Error](err); !isRefusal {
+		if away := w.ifAway(ctx, err); away != nil {
+			return away
+		}
 	}
 	if w.isMendable(err) {
 		return w.mend(ctx, f, remedy.From(err), verdict)

@@ -142,14 +142,3 @@ func (s Services) WakeFollowers(r *store.Record) {
 		}
 	}
 }
-
-// isAway reports whether an error may pass by itself, because DSH is out of reach or has just restarted.
-func (s Services) isAway(ctx context.Context, err error) bool {
-	code := dsh.CodeOf(err)
-	isCommandCutOff := companion.HasCode(err, companion.CodeNoAnswer) || companion.HasCode(err, companion.CodeCommandLost)
-	if ctx.Err() != nil || code == dsh.CodeUnreachable || code == dsh.CodeLogin || isCommandCutOff {
-		return true
-	}
-	_, err = s.DSH.Reach(ctx)
-	return err != nil
-}

@@ -31,8 +31,11 @@ func (w *worker) setToWork(ctx context.Context, f Facts, action Action) error {
 	default:
 		err = w.send(ctx, f)
 	}
-	if err == nil || errors.Is(err, store.ErrDeleted) || w.isAway(ctx, err) {
+	if err == nil || errors.Is(err, store.ErrDeleted) {
 		return err
+	}
+	if away := w.ifAway(ctx, err); away != nil {
+		return away
 	}
 	if errors.Is(err, errUnrecorded) { // so it is joined, and never said to have failed
 		return err
@@ -133,8 +136,8 @@ func (w *worker) recordSent(held *store.Held, message *store.Message) error {
 func (w *worker) withdraw(ctx context.Context, f Facts, d Decision) error {
 	message := f.Prompt.LastMessage()
 	waiter, err := w.DSH.Join(ctx, dsh.Prompt{Session: w.record.Session, ID: message.ID, Text: message.Text})
-	if err != nil && w.isAway(ctx, err) {
-		return err
+	if away := w.ifAway(ctx, err); away != nil {
+		return away
 	}
 	if err != nil {
 		return w.end(ctx, f, d)
