@@ -20,7 +20,10 @@ func whyPending(turn dsh.Turn) string {
 	case dsh.AwaitingAnswer:
 		return subject + " waits for an answer"
 	}
-	return subject + " is still running"
+	if turn.Number == 0 { // also while a task's copy is made, with no turn ahead
+		return "the prompt is queued, and its turn has not begun"
+	}
+	return "the turn is still running"
 }
 
 // next is what the caller should do about a turn, and about the others that it waits for.

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -154,6 +155,9 @@ func (w *wire) reply(ctx context.Context, id string, compose func([]dsh.Question
 	}{w.clientID, id, reply}, nil)
 	if failure, ok := errors.AsType[*dsh.Error](err); ok && !failure.InDoubt {
 		held.answering.Store(false)
+		if failure.Code == "gateway/internal" { // which is all that DSH says if our stream has closed
+			return cmp.Or(w.Ping(ctx), err)
+		}
 		return err
 	}
 	if err == nil {
