@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+	"time"
 )
 
 // Look is Lstat that follows no link on the way either. If a parent of path is
@@ -110,8 +111,20 @@ func WriteFiles(dir string, files map[string]string) error {
 	return nil
 }
 
-// RemoveAll also removes folders that were made read-only, as module caches are.
+// RemoveAll also removes folders that were made read-only, as module caches are. It outlasts a
+// program that still adds files, such as the git of a process that was killed.
 func RemoveAll(dir string) error {
+	const writerEndsWithin = 10 * time.Second
+	for start := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+		err := removeReadOnlyToo(dir)
+		isRefilled := errors.Is(err, fs.ErrExist)
+		if !isRefilled || time.Since(start) > writerEndsWithin {
+			return err
+		}
+	}
+}
+
+func removeReadOnlyToo(dir string) error {
 	if os.RemoveAll(dir) == nil {
 		return nil
 	}
