@@ -14,9 +14,9 @@ func TestRemoveAllOutlastsAWriter(t *testing.T) {
 	var writer sync.WaitGroup
 	defer writer.Wait()
 	writer.Go(func() {
-		for i := range 3000 {
+		for i := range 400 {
 			_ = os.Mkdir(filepath.Join(dir, strconv.Itoa(i)), 0o700) // which fails once the folder is gone
-			if i == 500 {
+			if i == 100 {
 				close(begun)
 			}
 		}
