@@ -52,20 +52,26 @@ func run(ctx context.Context, pattern string, peerCommand []string, out, progres
 	}
 	defer b.close()
 
-	var lines []*line
-	for _, r := range picked {
+	lines, failure := b.measureAll(ctx, picked)
+	b.resting.Wait()
+	fmt.Fprintf(out, "\nDSH %s on a scripted model; %s/%s, %d cores; medians.\n\n", dshtest.Chosen().Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
+	return errors.Join(failure, printComparison(out, lines, len(peerCommand) > 0), printGrowth(out, lines))
+}
+
+// measureAll stops at a failure, and still returns the lines before it.
+func (b *bench) measureAll(ctx context.Context, rows []row) (lines []*line, err error) {
+	for _, r := range rows {
 		for _, s := range r.sizes {
-			l, began := &line{row: r, size: s}, time.Now()
+			l := &line{row: r, size: s}
+			began := time.Now()
 			if err := b.measure(ctx, l); err != nil {
-				return fmt.Errorf("%s: %w", l.name(), err)
+				return lines, fmt.Errorf("%s: %w", l.name(), err)
 			}
-			fmt.Fprintf(progress, "%6.1f s  %s\n", time.Since(began).Seconds(), l.name())
+			fmt.Fprintf(b.progress, "%6.1f s  %s\n", time.Since(began).Seconds(), l.name())
 			lines = append(lines, l)
 		}
 	}
-	b.resting.Wait()
-	fmt.Fprintf(out, "\nDSH %s on a scripted model; %s/%s, %d cores; medians.\n\n", dshtest.Chosen().Version(), runtime.GOOS, runtime.GOARCH, runtime.NumCPU())
-	return errors.Join(printComparison(out, lines, len(peerCommand) > 0), printGrowth(out, lines))
+	return lines, nil
 }
 
 func pick(pattern string) ([]row, error) {

@@ -87,7 +87,9 @@ func newBench(ctx context.Context, host *dshtest.Host, peerCommand []string, pro
 	}
 	b := &bench{
 		host: host, folder: host.Folder(), progress: progress, prepared: map[string]string{},
-		commands: map[contestant][]string{ours: {binary, "stdio"}}, offers: map[contestant][]string{bare: forTurns},
+		// A request has as long as on the bare wire, since DSH can take minutes over 300 new sessions.
+		commands: map[contestant][]string{ours: {binary, "stdio", "--timeout", fmt.Sprint(trialLimit.Seconds())}},
+		offers:   map[contestant][]string{bare: forTurns},
 	}
 	if len(peerCommand) > 0 {
 		b.commands[peer] = peerCommand
