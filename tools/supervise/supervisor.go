@@ -37,6 +37,7 @@ type Supervisor struct {
 	landings queue // one at a time for each checkout
 	mendings queue // one at a time for the tasks that conflict in the same files
 	loans    loans
+	patience patience
 	helpers  sync.WaitGroup
 	notices  atomic.Int32 // the user's commands that run; they are work, but no reason to keep a successor waiting
 

@@ -15,8 +15,6 @@ import (
 const (
 	firstRetry   = 50 * time.Millisecond
 	slowestRetry = 2 * time.Second
-	// giveUpAfter is how long a task is tried in vain before it is left to the next call or supervisor.
-	giveUpAfter = time.Hour
 	// saveCostEvery keeps a fast turn from writing its record at every step.
 	saveCostEvery = 2 * time.Second
 )
@@ -47,7 +45,8 @@ func (w *worker) run(ctx context.Context) {
 	defer w.logs.Close()
 	defer w.supervisor.leaveQueues(w)
 	retry := firstRetry
-	for waited := time.Duration(0); ctx.Err() == nil && waited < giveUpAfter; {
+	var waited time.Duration
+	for ctx.Err() == nil {
 		rests, err := w.step(ctx)
 		if rests || errors.Is(err, store.ErrDeleted) {
 			return
@@ -61,6 +60,9 @@ func (w *worker) run(ctx context.Context) {
 			w.Log.Warn().Err(err).Str("session", w.record.Session).Msg("trying again")
 		}
 		w.noteAway(ctx, err)
+		if w.supervisor.patience.isSpent(w.record.Bridge.Address, err, waited) {
+			return
+		}
 		w.untilWoken(ctx, func(ctx context.Context) { _ = pause.For(ctx, retry) })
 		waited += retry
 		retry = min(2*retry, slowestRetry)
