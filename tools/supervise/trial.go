@@ -54,8 +54,10 @@ func (w *worker) judgeLanding(ctx context.Context, request store.CloseRequest) (
 
 func notPassed(verdict *store.Verdict, trial *worktree.Trial, copyPassed bool, landing *store.Landing) error {
 	way := remedy.MendOrForce
+	// A refresh brings in the checkout's present files, which are no part of a branch.
+	appliesAll := landing.Request.Action == store.Apply && len(landing.Request.Paths) == 0
 	// A mending's prompt ended well, though a fork, the user or a refresh may have changed the copy since.
-	if landing.Mend || copyPassed && len(landing.Request.Paths) == 0 {
+	if landing.Mend || copyPassed && appliesAll {
 		way = remedy.RefreshToMend
 	}
 	if verdict.Denied && !copyPassed {
