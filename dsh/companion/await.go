@@ -57,7 +57,7 @@ func (in Installer) awaitLoad(ctx context.Context, name string) error {
 
 func (in Installer) notLoaded() error {
 	return fmt.Errorf("the DSH at %s has not loaded the companion from %s: check that this is its home "+
-		"(--dsh-home) and that it runs on this machine, and look for an error in its output", root(in.BaseURL), in.home)
+		"(--dsh-home) and that it runs on this machine, and look for an error in its output. If there is none, restart it", root(in.BaseURL), in.home)
 }
 
 // unloadOther takes the row out while a DSH runs any module but the named one, since DSH 0.2 does not import a live row again.

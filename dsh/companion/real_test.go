@@ -130,6 +130,8 @@ func TestDSHLoadsAnOddAndLinkedPatchFile(t *testing.T) {
 	must(t, os.Remove(link))
 	must(t, os.Symlink(target, link))
 	must(t, host.Restart(ctx))
+	// DSH 0.2.1 can stop following a linked file that is replaced while it starts.
+	time.Sleep(hearingTime)
 	text := read(t, target)
 	_, err := in.Ensure(ctx, host.URL)
 	must(t, err)
